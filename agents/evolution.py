@@ -1,0 +1,110 @@
+"""The generation loop of every learner that has species."""
+
+from abc import abstractmethod
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+from pydantic.dataclasses import dataclass
+
+from nearglue.agents.species import Parents, Species, allocate_offspring, choose_parents, speciate
+from nearglue.arrays import Array, Floats
+from nearglue.contract import NO_EXTRAS, Learner, TaskSpec
+from nearglue.errors import NearglueError
+from nearglue.population import Population
+from nearglue.seeds import Purpose, stream
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+@dataclass(kw_only=True, eq=False, config=NO_EXTRAS)
+class Evolution(Learner):
+    """A subclass supplies the genomes: how they begin, differ, breed and become networks."""
+
+    population: Annotated[int, Field(ge=1, le=100_000)] = 100
+    species_threshold: Annotated[float, Field(ge=0)] = 1.0
+    survival: Probability = 0.3
+    stagnation: Annotated[int, Field(ge=0)] = 5
+    p_interspecies: Probability = 0.001
+    equal_shares: bool = False
+
+    def init(self, spec: TaskSpec) -> None:
+        observations = spec.observations
+        self._inputs, self._outputs = observations.width, spec.actions.width
+        self._input_ranges = observations.input_ranges(spec.rules.input_ranges)
+        self._seed, self._generation = spec.seed, 0
+        self._species: list[Species] = []
+        self._asked: Population | None = None
+        self._found(stream(spec.seed, Purpose.FOUNDING))
+
+    def ask(self) -> Population:
+        if not hasattr(self, "_asked"):
+            raise NearglueError("the learner has no task: call init first")
+        if self._asked is None:
+            self._asked = Population(*self._express(), self._input_ranges)
+        return self._asked
+
+    def tell(self, fitness: ArrayLike) -> dict[str, float]:
+        if getattr(self, "_asked", None) is None:
+            raise NearglueError("call ask before each tell")
+        values = np.asarray(fitness, np.float64)
+        if values.shape != (self.population,):
+            raise NearglueError(f"fitness must have shape [{self.population}], not {list(values.shape)}")
+        values = np.where(np.isfinite(values), values, -np.inf)
+        self._generation += 1
+        random = stream(self._seed, Purpose.BREEDING, self._generation)
+
+        lively = [one for one in self._species if one.stale <= self.stagnation]
+        species, membership = speciate(lively, values, self._describe, self._distances, self.species_threshold)
+        places = allocate_offspring(values, membership, self.equal_shares)
+        self._species = [one for one, count in zip(species, places, strict=True) if count]
+        figures = {"species": len(species), **self._figures(int(values.argmax()))}
+        self._breed(
+            choose_parents(values, membership, places, self.survival, self.p_interspecies, random), values, random
+        )
+        self._asked = None
+        return figures
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "generation": self._generation,
+            "input_ranges": self._input_ranges,
+            "species": [vars(one).copy() for one in self._species],
+            "genomes": self._genome_state(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._restore_genomes(state["genomes"])
+        self._generation, self._input_ranges = state["generation"], state["input_ranges"]
+        self._species, self._asked = [Species(**one) for one in state["species"]], None
+
+    @abstractmethod
+    def _found(self, random: np.random.Generator) -> None:
+        """Make the first population."""
+
+    @abstractmethod
+    def _express(self) -> tuple[str, Floats]:
+        """The policy kind, and a row of weights per genome."""
+
+    @abstractmethod
+    def _describe(self, genome: int) -> Array:
+        """What `_distances` needs to know about a species' representative."""
+
+    @abstractmethod
+    def _distances(self, representative: Array) -> Floats: ...
+
+    @abstractmethod
+    def _figures(self, best: int) -> dict[str, float]:
+        """Columns for the history."""
+
+    @abstractmethod
+    def _breed(self, parents: Parents, fitness: Floats, random: np.random.Generator) -> None:
+        """Replace the genomes by their offspring."""
+
+    @abstractmethod
+    def _genome_state(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _restore_genomes(self, state: dict[str, Any]) -> None: ...

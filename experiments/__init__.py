@@ -1,0 +1,17 @@
+"""Runs, run folders and the command line."""
+
+from typing import TYPE_CHECKING
+
+from nearglue.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from nearglue.experiments.listing import catalogue as catalogue
+    from nearglue.experiments.run_folder import load_champion as load_champion
+    from nearglue.experiments.run_result import RunResult as RunResult
+    from nearglue.experiments.runs import resume as resume
+    from nearglue.experiments.runs import run as run
+
+__getattr__, __dir__ = lazy_exports(
+    __name__,
+    {"listing": ["catalogue"], "run_folder": ["load_champion"], "run_result": ["RunResult"], "runs": ["resume", "run"]},
+)

@@ -1,0 +1,170 @@
+"""A run's folder. `docs/runs.md` describes each file."""
+
+import csv
+import io
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock, Timeout
+from pydantic import Field
+from pydantic.dataclasses import dataclass
+
+from nearglue.contract import TaskSpec
+from nearglue.errors import NearglueError
+from nearglue.experiments.files import read_json, read_packed, write_json, write_packed
+from nearglue.population import Population
+from nearglue.protocol.connection import Message
+from nearglue.settings import Settings, explained
+
+if TYPE_CHECKING:
+    from nearglue.policy import Policy
+
+FORMAT = 1
+RECORD, HISTORY, RESULT = "run.json", "history.csv", "result.json"
+CHECKPOINT, CHAMPION, LOCK = "checkpoint.msgpack.gz", "champion.msgpack.gz", ".lock"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """A run stops at whichever it reaches first."""
+
+    generations: int | None = Field(default=None, ge=1)
+    seconds: float | None = Field(default=None, gt=0)
+    target: float | None = Field(default=None, ge=float("-inf"))  # the bound refuses NaN
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRecord:
+    """All that is needed to repeat or continue a run."""
+
+    format: int = FORMAT
+    task: str
+    agent: str
+    seed: int
+    budget: Budget
+    env_settings: Settings
+    agent_settings: Settings
+    coupling: str
+    env_at: str | None
+    agent_at: str | None
+    versions: dict[str, str]
+
+
+@dataclass
+class Progress:
+    """Where a run stands: the latest row of its history, time and invalid fitnesses so far, and any stop."""
+
+    row: dict[str, int | float] = Field(default_factory=dict)
+    seconds: float = 0.0
+    invalid: int = 0
+    stop: str | None = None
+
+    @property
+    def generation(self) -> int:
+        return int(self.row.get("generation", 0))
+
+
+class RunFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().absolute()
+
+    @classmethod
+    def named_after(cls, task: str, agent: str) -> "RunFolder":
+        """Make a new folder under `runs/`."""
+        names = (re.sub(r"[^\w-]+", "-", name.rpartition(":")[2]).strip("-")[:60] for name in (task, agent))
+        stem = "-".join([*names, time.strftime("%Y%m%d-%H%M%S")])
+        for attempt in count(1):
+            folder = cls(Path("runs", stem if attempt == 1 else f"{stem}-{attempt}"))
+            try:
+                folder.path.mkdir(parents=True)
+                break
+            except FileExistsError:
+                if not folder.path.exists():  # `runs` itself is in the way
+                    raise
+        return folder
+
+    def refuse_if_used(self) -> None:
+        if self.path.exists() and (not self.path.is_dir() or any(file.name != LOCK for file in self.path.iterdir())):
+            advice = "resume it, or choose" if (self.path / RECORD).exists() else "choose"
+            raise NearglueError(f"{self.path} already exists and is not an empty folder: {advice} another")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / LOCK, blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise NearglueError(f"another process is running {self.path}") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def write_record(self, record: RunRecord) -> None:
+        write_json(self.path / RECORD, record)
+
+    def read_record(self) -> RunRecord:
+        if not (self.path / RECORD).is_file():
+            raise NearglueError(f"{self.path} is not a run folder: it has no {RECORD}")
+        record = read_json(self.path / RECORD)
+        found = record.get("format") if isinstance(record, dict) else None
+        if found != FORMAT:
+            raise NearglueError(
+                f"{self.path} has format {found!r}, and this nearglue reads format {FORMAT}: upgrade it"
+            )
+        with explained(f"{self.path / RECORD}: "):
+            return RunRecord(**record)
+
+    def append_history(self, row: dict[str, float]) -> None:
+        path, line = self.path / HISTORY, io.StringIO()
+        with path.open("a+", encoding="utf-8", newline="") as file:
+            file.seek(0)
+            header = next(csv.reader([file.readline()]))
+            writer = csv.DictWriter(line, header or list(row), extrasaction="ignore", lineterminator="\n")
+            if not header:
+                writer.writeheader()
+            writer.writerow(row)
+            file.write(line.getvalue())
+
+    def rewind(self, generation: int) -> None:
+        """Drop what was written after this generation's checkpoint; a resumed run writes it again."""
+        (self.path / RESULT).unlink(missing_ok=True)
+        with (self.path / HISTORY).open("a+b") as file:
+            file.seek(0)
+            file.truncate(sum(map(len, islice(file, generation + 1 if generation else 0))))
+
+    def write_checkpoint(self, progress: Progress, state: Message, champion: Population | None, spec: TaskSpec) -> None:
+        with (self.path / HISTORY).open("ab") as history:
+            os.fsync(history.fileno())  # a checkpoint must never be ahead of the history
+        write_packed(self.path / CHECKPOINT, {"progress": vars(progress), "state": state})
+        if champion:
+            spaces = TaskSpec(spec.observation_space, spec.action_space).to_message()
+            write_packed(self.path / CHAMPION, {"network": champion.to_message(), "spec": spaces})
+
+    def read_checkpoint(self) -> tuple[Progress, Message | None]:
+        if not (self.path / CHECKPOINT).exists():
+            return Progress(), None
+        checkpoint = read_packed(self.path / CHECKPOINT)
+        return Progress(**checkpoint["progress"]), checkpoint["state"]
+
+    def write_result(self, result: dict[str, Any]) -> None:
+        write_json(self.path / RESULT, result)
+
+
+def load_champion(run_dir: str | os.PathLike[str]) -> "Policy":
+    """A run's champion, with `reset()` and `act(observation)`."""
+    from nearglue.policy import Policy
+
+    folder = RunFolder(run_dir)
+    folder.read_record()
+    if not (folder.path / CHAMPION).exists():
+        raise NearglueError(f"{folder.path} has no champion: its agent is a plain one, or no generation has finished")
+    saved = read_packed(folder.path / CHAMPION)
+    return Policy(Population.from_message(saved["network"]), TaskSpec.from_message(saved["spec"]))

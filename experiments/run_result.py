@@ -1,0 +1,39 @@
+"""What a finished run reports."""
+
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nearglue.experiments.run_folder import load_champion
+
+if TYPE_CHECKING:
+    from nearglue.policy import Policy
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """`docs/runs.md` defines each figure."""
+
+    task: str
+    agent: str
+    seed: int
+    generations: int
+    evaluations: int
+    episodes: int
+    steps: int
+    seconds: float
+    score: float
+    score_error: float
+    score_episodes: int
+    solved: bool | None
+    stop: str
+    warnings: list[str]
+    run_dir: Path
+
+    def champion(self) -> "Policy":
+        return load_champion(self.run_dir)
+
+    def as_json(self) -> dict[str, Any]:
+        figures = asdict(self) | {"run_dir": str(self.run_dir)}
+        return {name: None if isinstance(x, float) and not math.isfinite(x) else x for name, x in figures.items()}

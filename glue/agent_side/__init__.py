@@ -1,0 +1,1 @@
+"""The agent process: plays episodes and generations against an environment."""

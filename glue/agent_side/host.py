@@ -1,0 +1,144 @@
+"""Answers the protocol's calls for one agent."""
+
+from contextlib import ExitStack
+from typing import Any, ClassVar
+
+from nearglue import registry
+from nearglue.agent_side.episodes import EpisodeRunner
+from nearglue.agent_side.episodic_learner import EpisodicLearner
+from nearglue.agent_side.loading import init_learner, load_agent
+from nearglue.agent_side.practice import Practice
+from nearglue.agent_side.search import Search
+from nearglue.contract import Learner, TaskSpec
+from nearglue.engine.stepping import SteppingPlayer
+from nearglue.errors import NearglueError
+from nearglue.population import Population
+from nearglue.protocol.connection import Connection, Message, Peer
+from nearglue.protocol.encoding import PROTOCOL_VERSION
+from nearglue.protocol.environment_proxy import EnvironmentProxy
+from nearglue.settings import Settings, explained
+
+
+class AgentHost:
+    """`environment` is for a task in this process; otherwise `init` says where to find it."""
+
+    role: ClassVar[str] = "agent"
+    calls: ClassVar[frozenset[str]] = frozenset(
+        {"hello", "init", "start", "step", "episode", "message", "cleanup"}
+        | {"warm_up", "generation", "champion", "score", "state", "restore"}
+    )
+
+    def __init__(self, agent: object, settings: Settings | None = None, environment: Peer | None = None) -> None:
+        self._target, self._settings, self._local_environment = agent, settings or {}, environment
+        self._resources = ExitStack()
+        self._training: Search | Practice | None = None
+
+    def check_settings(self) -> None:
+        """Fail now, in the server's own terminal, where `init` would fail later."""
+        load_agent(self._target, self._settings)
+
+    def hello(self) -> Message:
+        name = registry.name_of("agent", self._target)
+        return {"protocol": PROTOCOL_VERSION, "role": self.role, "name": name, "settings": self._settings}
+
+    def init(
+        self, spec: Message, seed: int, environment: Message, exchanges: list[str], settings: Settings | None = None
+    ) -> Message:
+        self.cleanup()
+        with explained("the task's rule "):
+            task = TaskSpec.from_message(spec, seed)
+        loaded = load_agent(self._target, self._settings | (settings or {}))
+        peer = self._local_environment or Connection("environment", environment["address"], environment["session"])
+        self._resources.callback(peer.close)
+        proxy, agent, exchange = EnvironmentProxy(peer, task), loaded.agent, "step"
+        if callable(getattr(agent, "cleanup", None)):
+            self._resources.callback(agent.cleanup)
+        if isinstance(agent, Learner):
+            tally = init_learner(agent, task, proxy)
+            exchange = "rollout" if "rollout" in exchanges else "step"
+            play = proxy.rollout if exchange == "rollout" else SteppingPlayer(proxy, task).play
+            self._player: Any = EpisodicLearner(agent, task)
+            self._runner = EpisodeRunner(self._player, proxy, task)
+            self._training = Search(agent, task, play, tally)
+        else:
+            if callable(getattr(agent, "init", None)):
+                agent.init(task)
+            self._player, self._runner = agent, EpisodeRunner(agent, proxy, task)
+            self._training = Practice(agent, self._runner, task, loaded.episodes)
+        self._agent = agent
+        resolved = self._training.settings
+        own = {name: value for name, value in loaded.settings.items() if value is not None or name not in resolved}
+        return {"settings": resolved | own, "exchange": exchange}
+
+    def start(self, seed: int, max_steps: int) -> Message:
+        self._ready()
+        self._runner.start(seed, max_steps)
+        return self._position()
+
+    def step(self) -> Message:
+        self._ready()
+        self._runner.step()
+        return self._position()
+
+    def episode(self, seed: int, max_steps: int) -> Message:
+        self._ready()
+        self._runner.episode(seed, max_steps)
+        return self._position()
+
+    def message(self, text: str) -> Message:
+        self._ready()
+        reply = getattr(self._agent, "message", None)
+        return {"text": str(reply(text) or "") if callable(reply) else ""}
+
+    def warm_up(self) -> Message:
+        self._idle().warm_up()
+        return {}
+
+    def generation(self, target: float | None = None) -> Message:
+        return self._idle().generation(target)
+
+    def champion(self) -> Message:
+        champion = self._champion()
+        return {"champion": champion.to_message() if champion else None}
+
+    def score(self) -> Message:
+        return self._idle().score(self._champion())
+
+    def state(self) -> Message:
+        return {"state": self._ready().state()}
+
+    def restore(self, state: Message) -> Message:
+        self._idle().restore(state)
+        return {}
+
+    def cleanup(self) -> Message:
+        self._training = None
+        self._resources.close()
+        return {}
+
+    def _ready(self) -> Search | Practice:
+        if self._training is None:
+            raise NearglueError("the agent has no task: call init first")
+        return self._training
+
+    def _idle(self) -> Search | Practice:
+        """For calls that take over the lanes, and so abandon an episode in progress."""
+        training = self._ready()
+        self._runner.running = False
+        return training
+
+    def _champion(self) -> Population | None:
+        searched = self._ready().champion
+        return searched or (self._player.champion if isinstance(self._player, EpisodicLearner) else None)
+
+    def _position(self) -> Message:
+        runner = self._runner
+        return {
+            "observation": runner.observation,
+            "action": None if runner.terminated else runner.action,
+            "reward": runner.reward,
+            "total_reward": runner.total_reward,
+            "steps": runner.steps,
+            "terminated": runner.terminated,
+            "truncated": not (runner.running or runner.terminated),
+        }

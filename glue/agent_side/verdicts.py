@@ -1,0 +1,56 @@
+"""Decides whether a candidate has solved the task, and what it scores. All of it is played in float64."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from nearglue.agent_side.tally import mean_by_network
+from nearglue.arrays import Floats
+from nearglue.contract import TaskSpec
+from nearglue.jobs import Outcome
+from nearglue.protocol.connection import Message
+from nearglue.seeds import Purpose, Seeds, episode_seeds
+
+Candidate = Callable[[Seeds, int, Floats | None], Outcome]
+
+_MARGIN = 3  # standard errors above the target, so that the independent score reaches it too
+
+
+class Judge:
+    def __init__(self, spec: TaskSpec, compiled: bool) -> None:
+        self._seed, self._rules = spec.seed, spec.rules
+        self._episodes = 1 if spec.rules.fixed_start else 10_000 if compiled else 100
+
+    def passes_tests(self, candidate: Candidate, generation: int) -> bool:
+        for test in self._rules.final_tests:
+            starts = None if test.starts is None else np.array(test.starts)
+            seeds = episode_seeds(self._seed, Purpose.VALIDATION, generation, (1, 1 if starts is None else len(starts)))
+            returns = candidate(seeds, test.max_steps, starts).returns
+            if (np.isfinite(returns) & (returns >= test.min_return)).sum() < test.passes:
+                return False
+        return True
+
+    def reaches(self, candidate: Candidate, seen: float, target: float | None, generation: int) -> bool:
+        """`seen` is the mean return so far. Only one that is at the target is worth new episodes."""
+        if target is None or not seen >= target:
+            return False
+        mean, error = _mean_and_error(self._play(candidate, Purpose.VALIDATION, generation))
+        return mean - _MARGIN * error >= target
+
+    def score(self, candidate: Candidate) -> Message:
+        outcome = self._play(candidate, Purpose.SCORE, 0)
+        mean, error = _mean_and_error(outcome)
+        capped = ~outcome.terminated & (outcome.steps >= self._rules.step_cap)
+        return {"score": mean, "error": error, "episodes": self._episodes, "capped": int(capped.sum())}
+
+    def _play(self, candidate: Candidate, purpose: Purpose, generation: int) -> Outcome:
+        seeds = episode_seeds(self._seed, purpose, generation, (1, self._episodes))
+        return candidate(seeds, self._rules.step_cap, None)
+
+
+def _mean_and_error(outcome: Outcome) -> tuple[float, float]:
+    mean, count = float(mean_by_network(outcome.returns)[0]), outcome.returns.size
+    if count == 1 or math.isnan(mean):
+        return mean, 0.0
+    return mean, float(outcome.returns.std(ddof=1) / math.sqrt(count))

@@ -1,0 +1,88 @@
+"""Tasks written as scalar functions, which the engine compiles together with a policy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from nearglue.contract import Rules
+from nearglue.errors import NearglueError
+from nearglue.maths import fraction, scramble
+
+State = tuple[float, ...]
+
+
+class Episode(NamedTuple):
+    """`step` is 0 at the start and k during the k-th step. `memory` is scratch space, zero at the start."""
+
+    seed: int
+    step: int
+    memory: Any
+
+
+def uniform(episode: Episode, index: int, low: float = 0.0, high: float = 1.0) -> float:
+    """A random number fixed by the episode, its step and `index`. Give each draw of a step its own index."""
+    key = scramble(scramble(episode.seed) ^ episode.step)
+    return low + (high - low) * fraction(scramble((key + index * 0x9E3779B9) & 0xFFFFFFFF))
+
+
+def whole_state(state: State, episode: Episode) -> State:
+    return state
+
+
+@dataclass(eq=False, kw_only=True)
+class CompiledTask:
+    """A task as plain functions on tuples of floats.
+
+    start(episode) -> state
+    step(state, action, episode) -> (state, reward, terminated); an action is an int, or a tuple for a Box
+    observe(state, episode) -> observation
+    mask(state, episode) -> a tuple with a truth value for each discrete action
+    fitness(state, total_reward, terminated, episode) -> what to maximise, where that is not the return
+    """
+
+    observation_space: spaces.Box
+    action_space: spaces.Box | spaces.Discrete[Any]
+    start: Callable[[Episode], State]
+    step: Callable[[State, Any, Episode], tuple[State, float, bool]]
+    observe: Callable[[State, Episode], State] = whole_state
+    mask: Callable[[State, Episode], tuple[bool, ...]] | None = None
+    fitness: Callable[[State, float, bool, Episode], float] | None = None
+    memory_size: int = 0
+    rules: Rules = field(default_factory=Rules)
+    state_size: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        """Play one step in plain Python, where a mistake has a readable traceback."""
+        discrete = isinstance(self.action_space, spaces.Discrete)
+        if not _is_flat_box(self.observation_space) or not (discrete or _is_flat_box(self.action_space)):
+            raise NearglueError("a CompiledTask needs a 1-D Box of observations, and Discrete or 1-D Box actions")
+        episode = Episode(0, 0, np.zeros(self.memory_size))
+        state = self.start(episode)
+        self.state_size = _tuple_size("start", state)
+        _tuple_size("observe", self.observe(state, episode), self.observation_space.shape[0])
+        result = self.step(state, self._some_action(state, episode), episode._replace(step=1))
+        _tuple_size("step (state, reward, terminated)", result, 3)
+        _tuple_size("step, as its state,", result[0], self.state_size)
+
+    def _some_action(self, state: State, episode: Episode) -> Any:
+        space = self.action_space
+        if isinstance(space, spaces.Box):
+            if self.mask:
+                raise NearglueError("a mask needs a Discrete action space")
+            return tuple(np.clip(0.0, space.low, space.high).tolist())
+        allowed = self.mask(state, episode) if self.mask else (True,) * int(space.n)
+        _tuple_size("mask", allowed, int(space.n))
+        return int(space.start + np.argmax(allowed))
+
+
+def _is_flat_box(space: object) -> bool:
+    return isinstance(space, spaces.Box) and len(space.shape) == 1
+
+
+def _tuple_size(function: str, value: object, wanted: int | None = None) -> int:
+    if not isinstance(value, tuple) or not value or wanted not in (None, len(value)):
+        raise NearglueError(f"the task's {function} must return a tuple of {wanted or 'some'} values, not {value!r}")
+    return len(value)

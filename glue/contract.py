@@ -1,0 +1,146 @@
+"""What tasks and agents promise each other."""
+
+from abc import ABC, abstractmethod
+from dataclasses import asdict, field
+from dataclasses import dataclass as plain_dataclass
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
+
+import gymnasium
+from numpy.typing import ArrayLike
+from pydantic import ConfigDict, Field, FiniteFloat
+from pydantic.dataclasses import dataclass
+
+from nearglue.packing import Packer
+from nearglue.population import Population
+from nearglue.spaces import describe_space, rebuild_space
+
+MAX_LANES = 65_536
+MAX_STEPS = 1_000_000_000
+FALLBACK_STEP_CAP = 10_000  # for tasks that declare none, and might never end
+MAX_EPISODES = 10_000_000  # in one rollout: networks times episodes
+
+Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
+LaneCount = Annotated[int, Field(ge=1, le=MAX_LANES)]
+StepCap = Annotated[int, Field(ge=1, le=MAX_STEPS)]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+NO_EXTRAS = ConfigDict(extra="forbid")
+
+
+@dataclass(frozen=True, kw_only=True, config=NO_EXTRAS)
+class FinalTest:
+    """Passed when at least `passes` episodes return `min_return` or more.
+
+    There is one episode from each raw state in `starts`, or a single one from the usual start.
+    """
+
+    max_steps: StepCap
+    min_return: float
+    passes: Episodes = 1
+    starts: list[list[float]] | None = None
+
+
+@dataclass(frozen=True, kw_only=True, config=NO_EXTRAS)
+class Rules:
+    """What a task declares beyond its spaces. A Gymnasium class may carry these as its `rules` attribute."""
+
+    max_steps: StepCap | None = None
+    generations: Annotated[int, Field(ge=1)] = 100
+    episodes: Episodes = 5
+    fixed_start: bool = False
+    input_ranges: list[tuple[FiniteFloat, FiniteFloat]] | None = None
+    target: float | None = None
+    final_tests: list[FinalTest] = field(default_factory=list)
+    tested: Literal["best", "survivors"] = "best"
+
+    @property
+    def step_cap(self) -> int:
+        return self.max_steps or FALLBACK_STEP_CAP
+
+
+@plain_dataclass(frozen=True)
+class TaskSpec:
+    """All that an agent is told about a task. It never learns the name."""
+
+    observation_space: gymnasium.Space[Any]
+    action_space: gymnasium.Space[Any]
+    rules: Rules = field(default_factory=Rules)
+    seed: int = 0
+    compiled: bool = False
+    lanes: int = 1
+
+    @cached_property
+    def observations(self) -> Packer:
+        return Packer(self.observation_space, "observation")
+
+    @cached_property
+    def actions(self) -> Packer:
+        return Packer(self.action_space, "action")
+
+    def to_message(self) -> dict[str, Any]:
+        return {
+            "observation_space": describe_space(self.observation_space),
+            "action_space": describe_space(self.action_space),
+            "rules": asdict(self.rules),
+            "compiled": self.compiled,
+            "lanes": self.lanes,
+        }
+
+    @classmethod
+    def from_message(cls, message: dict[str, Any], seed: int = 0) -> Self:
+        action_space = rebuild_space(message["action_space"])
+        action_space.seed(seed)
+        return cls(
+            rebuild_space(message["observation_space"]),
+            action_space,
+            Rules(**message.get("rules", {})),
+            seed,
+            bool(message.get("compiled", False)),
+            min(max(int(message.get("lanes", 1)), 1), MAX_LANES),
+        )
+
+
+class Agent(Protocol):
+    """RL-Glue's agent. `docs/own-code.md` lists the optional methods."""
+
+    def start(self, observation: Any) -> Any:
+        """Begin an episode, and return its first action."""
+
+    def step(self, reward: float, observation: Any) -> Any:
+        """Return the next action. After a truncation this is the last call, and the action is dropped."""
+
+    def end(self, reward: float) -> None:
+        """The episode reached a terminal state."""
+
+
+@dataclass(kw_only=True, eq=False, config=NO_EXTRAS)
+class Learner(ABC):
+    """An agent that proposes whole populations, and so can use the fast exchanges. Its fields are settings."""
+
+    episodes: Episodes | None = None
+    selection_episodes: Episodes | None = None
+    shared_starts: bool = True
+
+    reads_observations: ClassVar[bool] = True
+
+    @abstractmethod
+    def init(self, spec: TaskSpec) -> None:
+        """Begin afresh on a task, or raise `NearglueError` to say what does not fit."""
+
+    @abstractmethod
+    def ask(self) -> Population:
+        """The networks to evaluate: the same ones until `tell`."""
+
+    @abstractmethod
+    def tell(self, fitness: ArrayLike) -> dict[str, float]:
+        """Take one fitness per network, larger being better. Return figures for the run's history."""
+
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """All that `restore` needs after `init`, as numbers, strings, lists, dicts and arrays."""
+
+    @abstractmethod
+    def restore(self, state: dict[str, Any]) -> None: ...
+
+    def warm_up(self) -> None:  # noqa: B027
+        """Compile whatever `tell` needs, so that the search's clock does not count it."""

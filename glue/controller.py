@@ -1,0 +1,248 @@
+"""The experiment's side: RL-Glue's calls, and whole generations."""
+
+import contextlib
+import secrets
+from types import TracebackType
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
+
+from pydantic import Field, validate_call
+
+from nearglue import registry
+from nearglue.children import ChildServer
+from nearglue.contract import Seed, StepCap, TaskSpec
+from nearglue.errors import NearglueError, PeerError, unknown_name
+from nearglue.population import Population
+from nearglue.protocol.connection import Connection, InProcess, Message, Peer, greet
+from nearglue.seeds import Purpose, episode_seeds
+from nearglue.settings import Settings, explained
+
+Coupling = Literal["rollout", "step", "local"]
+
+
+class Step(NamedTuple):
+    """Where an episode stands. `action` is the agent's next one, and None after a terminal state."""
+
+    observation: Any
+    action: Any
+    reward: float
+    total_reward: float
+    steps: int
+    terminated: bool
+    truncated: bool
+
+
+class Generation(NamedTuple):
+    """A row of the history, and "solved" or "target" if there is no need for more."""
+
+    row: dict[str, float]
+    stop: str | None
+
+
+class Score(NamedTuple):
+    """The mean return of fresh episodes, its standard error, and how many episodes met the step cap.
+
+    `solved` says whether the task's final tests were passed, and is None if it has none.
+    """
+
+    score: float
+    error: float
+    episodes: int
+    capped: int
+    solved: bool | None
+
+
+class Controller:
+    """Joins a task and an agent. Each is started here, or found at the address of a running server.
+
+    A task or an agent is a name, `FILE.py:Class`, `module:Class`, a class, a factory or an instance.
+    """
+
+    def __init__(
+        self,
+        task: object = None,
+        agent: object = None,
+        *,
+        env_at: str | None = None,
+        agent_at: str | None = None,
+        coupling: Coupling = "rollout",
+    ) -> None:
+        _check_choice(task, agent, env_at, agent_at, coupling)
+        agent = "near" if agent is None else agent
+        self._coupling, self._session = coupling, secrets.token_hex(8)
+        self._children: list[ChildServer] = []
+        self._peers: list[Peer] = []
+        self._spec: TaskSpec | None = None
+        try:
+            if coupling == "local":
+                self._join_here(task, agent)
+            else:
+                self._env, self._env_address = self._connect("environment", task, env_at)
+                self._agent, _ = self._connect("agent", agent, agent_at)
+            self.env_hello, self.agent_hello = greet(self._env, "environment"), greet(self._agent, "agent")
+        except BaseException:
+            self._let_go()
+            raise
+
+    def init(
+        self,
+        seed: int = 0,
+        env_settings: Settings | None = None,
+        agent_settings: Settings | None = None,
+        threads: int | None = None,
+    ) -> TaskSpec:
+        """Begin an experiment. Afterwards `env_settings`, `agent_settings` and `exchange` say what was agreed."""
+        with explained():
+            _check_numbers(seed=seed, threads=threads)
+        self._spec, self._episodes = None, 0
+        environment = self._env.call("init", settings=env_settings or {}, threads=threads)
+        with explained("the task's rule "):
+            spec = TaskSpec.from_message(environment["spec"], seed)
+        self._observations, self._actions = spec.observations, spec.actions
+        agent = self._agent.call(
+            "init",
+            spec=environment["spec"],
+            seed=seed,
+            environment={"address": self._env_address, "session": self._session},
+            exchanges=["step"] if self._coupling == "step" else environment.get("exchanges", ["step"]),
+            settings=agent_settings or {},
+        )
+        self.env_settings: Settings = environment.get("settings", {})
+        self.agent_settings: Settings = agent.get("settings", {})
+        self.exchange: str = agent.get("exchange", "step")
+        self._spec = spec
+        return spec
+
+    @property
+    def spec(self) -> TaskSpec:
+        if self._spec is None:
+            raise NearglueError("the experiment has not begun: call init first")
+        return self._spec
+
+    def start(self, max_steps: int | None = None) -> Step:
+        """Begin an episode, in which the agent chooses its first action."""
+        return self._step(self._ask_agent("start", **self._next_episode(max_steps)))
+
+    def step(self) -> Step:
+        """Carry out the agent's action, and get its next."""
+        return self._step(self._ask_agent("step"))
+
+    def episode(self, max_steps: int | None = None) -> Step:
+        """Play a whole episode of at most `max_steps` steps, or the task's own cap. Return its last step."""
+        return self._step(self._ask_agent("episode", **self._next_episode(max_steps)))
+
+    def agent_message(self, text: str) -> str:
+        return str(self._ask_agent("message", text=text)["text"])
+
+    def env_message(self, text: str) -> str:
+        _ = self.spec
+        return str(self._env.call("message", text=text)["text"])
+
+    def cleanup(self) -> None:
+        """End the experiment. The servers stay, and `init` begins another."""
+        if self._spec is not None:
+            self._spec = None
+            self._agent.call("cleanup")
+            self._env.call("cleanup")
+
+    def warm_up(self) -> None:
+        """Compile now what the first generation would otherwise compile."""
+        self._ask_agent("warm_up")
+
+    def generation(self, target: float | None = None) -> Generation:
+        """Evaluate a learner's population and breed the next; or let a plain agent play a batch of episodes."""
+        reply = self._ask_agent("generation", target=target)
+        return Generation(reply["row"], reply.get("stop"))
+
+    def champion(self) -> Population | None:
+        """The best network so far, for `nearglue.Policy`. A plain agent has none."""
+        champion = self._ask_agent("champion").get("champion")
+        return Population.from_message(champion) if champion else None
+
+    def score(self) -> Score:
+        reply = self._ask_agent("score")
+        return Score(*(reply[name] for name in Score._fields))
+
+    def state(self) -> Message:
+        """The search between two generations, as plain data for `restore`."""
+        state: Message = self._ask_agent("state")["state"]
+        return state
+
+    def restore(self, state: Message) -> None:
+        self._ask_agent("restore", state=state)
+
+    def close(self) -> None:
+        """Clean up, and end the servers that were started here."""
+        try:
+            with contextlib.suppress(PeerError):
+                self.cleanup()
+        finally:
+            self._let_go()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        if error is not None and self._coupling != "local":
+            self._spec = None  # a server may still be busy; it cleans up when it ends or at its next init
+        self.close()
+
+    def _join_here(self, task: object, agent: object) -> None:
+        from nearglue.agent_side.host import AgentHost
+        from nearglue.env_side.host import EnvironmentHost
+
+        self._env, self._env_address = InProcess(EnvironmentHost(task)), ""
+        self._agent = InProcess(AgentHost(agent, environment=self._env))
+
+    def _connect(self, role: str, target: object, address: str | None) -> tuple[Peer, str]:
+        starting = None
+        if address is None:
+            self._children.append(child := ChildServer(role, target))
+            address, starting = child.address, child.is_alive
+        self._peers.append(peer := Connection(role, address, self._session, starting))
+        return peer, address
+
+    def _let_go(self) -> None:
+        with contextlib.ExitStack() as closing:
+            for peer in self._peers:
+                peer.close()
+            for child in self._children:
+                child.stop()
+                closing.callback(child.close)
+            self._peers, self._children = [], []
+
+    def _ask_agent(self, name: str, **arguments: Any) -> Message:
+        _ = self.spec
+        return self._agent.call(name, **arguments)
+
+    def _next_episode(self, max_steps: int | None) -> Message:
+        spec = self.spec
+        with explained():
+            _check_numbers(max_steps=max_steps or None)  # as in RL-Glue, 0 asks for no cap of our own
+        self._episodes += 1
+        seed = episode_seeds(spec.seed, Purpose.EPISODE, self._episodes, (1,))[0]
+        return {"seed": int(seed), "max_steps": int(max_steps or spec.rules.step_cap)}
+
+    def _step(self, reply: Message) -> Step:
+        observation = self._observations.unpack(reply["observation"])[0]
+        action = None if reply["action"] is None else self._actions.unpack(reply["action"])[0]
+        return Step(observation, action, *(reply[name] for name in Step._fields[2:]))
+
+
+@validate_call
+def _check_numbers(
+    seed: Seed = 0, threads: Annotated[int, Field(ge=1, le=4096)] | None = None, max_steps: StepCap | None = None
+) -> None:
+    pass
+
+
+def _check_choice(task: object, agent: object, env_at: str | None, agent_at: str | None, coupling: str) -> None:
+    if coupling not in get_args(Coupling):
+        raise unknown_name("coupling", coupling, get_args(Coupling))
+    if (task is None) == (env_at is None):
+        raise NearglueError("give either a task or the address of an environment server")
+    if agent is not None and agent_at is not None:
+        raise NearglueError("give either an agent or the address of an agent server")
+    if coupling == "local" and (env_at or agent_at):
+        raise NearglueError("the local coupling runs in one process, so it takes no address")
+    registry.check_name("task", task)
+    registry.check_name("agent", agent)

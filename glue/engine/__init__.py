@@ -1,0 +1,1 @@
+"""The rollout engine: compiles tasks and policies, and runs episodes as SIMD lanes on all cores."""

@@ -1,0 +1,1 @@
+"""The environment process: runs a task for whichever agent asks."""

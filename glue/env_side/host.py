@@ -1,0 +1,106 @@
+"""Answers the protocol's calls for one task."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import ClassVar
+
+import numpy as np
+
+from nearglue import registry
+from nearglue.arrays import Array, Floats, Ints, checked, kernel_array
+from nearglue.compiled_task import CompiledTask
+from nearglue.engine.compiled_lanes import CompiledLanes
+from nearglue.engine.rollout import RolloutEngine
+from nearglue.engine.stepping import SteppingPlayer
+from nearglue.env_side.loading import load_task
+from nearglue.env_side.plain_lanes import PlainLanes
+from nearglue.errors import NearglueError
+from nearglue.jobs import Job, Lanes, Outcome, check_step_cap
+from nearglue.population import Population
+from nearglue.protocol.connection import Message
+from nearglue.protocol.encoding import PROTOCOL_VERSION
+from nearglue.seeds import Seeds
+from nearglue.settings import Settings
+
+
+class EnvironmentHost:
+    role: ClassVar[str] = "environment"
+    calls: ClassVar[frozenset[str]] = frozenset({"hello", "init", "reset", "step", "rollout", "message", "cleanup"})
+
+    def __init__(self, task: object, settings: Settings | None = None) -> None:
+        self._target, self._settings = task, settings or {}
+        self._resources = ExitStack()
+        self._lanes: Lanes | None = None
+
+    def check_settings(self) -> None:
+        """Fail now, in the server's own terminal, where `init` would fail later."""
+        self.init()
+        self.cleanup()
+
+    def hello(self) -> Message:
+        name = registry.name_of("task", self._target)
+        return {"protocol": PROTOCOL_VERSION, "role": self.role, "name": name, "settings": self._settings}
+
+    def init(self, settings: Settings | None = None, threads: int | None = None) -> Message:
+        self.cleanup()
+        loaded = load_task(self._target, self._settings | (settings or {}))
+        self._play: Callable[[Job], Outcome]
+        if isinstance(loaded.task, CompiledTask):
+            engine = RolloutEngine(loaded.task, threads)
+            self._resources.callback(engine.close)
+            self._lanes, self._play = CompiledLanes(loaded.task), engine.play
+        else:
+            self._lanes = PlainLanes(loaded, loaded.task)
+            self._resources.callback(self._lanes.close)
+            # Stepping beside the task saves a round trip per step.
+            self._play = SteppingPlayer(self._lanes, loaded.spec).play
+        self._capacity, self._action_size = loaded.spec.lanes, loaded.spec.actions.size
+        return {"spec": loaded.spec.to_message(), "settings": loaded.settings, "exchanges": ["step", "rollout"]}
+
+    def reset(
+        self, lanes: Ints, seeds: Seeds, max_steps: int, exact: bool = True, starts: Floats | None = None
+    ) -> Message:
+        task, lanes = self._ready(), _lane_numbers(lanes)
+        if not 0 <= lanes.min() <= lanes.max() < self._capacity:
+            raise NearglueError(f"lanes are numbered from 0 to {self._capacity - 1}")
+        checked("seeds", seeds, lanes.shape, "iu")
+        check_step_cap(max_steps)
+        if starts is not None:
+            checked("starts", starts, (len(lanes), None))
+        return _without_blanks(task.reset(lanes, seeds, max_steps, bool(exact), starts)._asdict())
+
+    def step(self, lanes: Ints, actions: Array) -> Message:
+        task, lanes = self._ready(), _lane_numbers(lanes)
+        stepped = task.step(lanes, checked("actions", actions, (len(lanes), self._action_size)))
+        return _without_blanks(stepped._asdict())
+
+    def rollout(
+        self, population: Message, seeds: Seeds, max_steps: int, exact: bool = True, starts: Floats | None = None
+    ) -> Message:
+        self._ready()
+        return self._play(Job(Population.from_message(population), seeds, max_steps, bool(exact), starts))._asdict()
+
+    def message(self, text: str) -> Message:
+        task = self._ready()
+        return {"text": task.message(text) if isinstance(task, PlainLanes) else ""}
+
+    def cleanup(self) -> Message:
+        self._lanes = None
+        self._resources.close()
+        return {}
+
+    def _ready(self) -> Lanes:
+        if self._lanes is None:
+            raise NearglueError("the environment has no task: call init first")
+        return self._lanes
+
+
+def _lane_numbers(lanes: object) -> Ints:
+    numbers = kernel_array(checked("lanes", lanes, (None,), "iu"), np.int64)
+    if not len(numbers):
+        raise NearglueError("a request needs at least one lane")
+    return numbers
+
+
+def _without_blanks(reply: Message) -> Message:
+    return {name: value for name, value in reply.items() if value is not None and len(value)}

@@ -1,0 +1,1 @@
+"""msgpack over ZeroMQ, as `docs/protocol.md` defines it."""

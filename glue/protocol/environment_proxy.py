@@ -1,0 +1,63 @@
+"""An environment server as the agent sees it. Its replies are checked, since anyone may have written it."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+
+from nearglue.arrays import Array, Floats, Ints, checked
+from nearglue.contract import TaskSpec
+from nearglue.errors import NearglueError, PeerError
+from nearglue.jobs import Job, Observed, Outcome, Stepped
+from nearglue.protocol.connection import Message, Peer
+from nearglue.seeds import Seeds
+
+
+class EnvironmentProxy:
+    def __init__(self, peer: Peer, spec: TaskSpec) -> None:
+        self._call = peer.call
+        self._observation_size = spec.observations.size
+        self._mask_size = spec.actions.width
+
+    def reset(self, lanes: Ints, seeds: Seeds, max_steps: int, exact: bool, starts: Floats | None) -> Observed:
+        reply = self._call("reset", lanes=lanes, seeds=seeds, max_steps=max_steps, exact=exact, starts=starts)
+        return Observed(*self._observed(reply, len(lanes)))
+
+    def step(self, lanes: Ints, actions: Array) -> Stepped:
+        reply, count = self._call("step", lanes=lanes, actions=actions), len(lanes)
+        terminated, truncated = reply.get("terminated") or [], reply.get("truncated") or []
+        fitness = reply.get("fitness") or []
+        if terminated or truncated or fitness:
+            _check_endings(terminated, truncated, fitness, count)
+        return Stepped(
+            *self._observed(reply, count), _array(reply, "rewards", (count,)), terminated, truncated, fitness
+        )
+
+    def rollout(self, job: Job) -> Outcome:
+        reply = self._call("rollout", **job.to_message())
+        return Outcome(*(_array(reply, name, job.seeds.shape) for name in Outcome._fields))
+
+    def _observed(self, reply: Message, count: int) -> tuple[Array, Array | None]:
+        masks = (
+            None if reply.get("masks") is None else _array(reply, "masks", (count, self._mask_size)).astype(np.bool_)
+        )
+        return _array(reply, "observations", (count, self._observation_size)), masks
+
+
+def _array(reply: Message, name: str, shape: tuple[int, ...]) -> Array:
+    try:
+        return checked(name, reply.get(name), shape)
+    except NearglueError as error:
+        raise PeerError(f"the environment sent a bad reply: {error}") from None
+
+
+def _check_endings(terminated: Any, truncated: Any, fitness: Any, count: int) -> None:
+    with contextlib.suppress(TypeError, ValueError):
+        rows = terminated + truncated
+        ended = {row for row in rows if type(row) is int and 0 <= row < count}
+        if len(ended) == len(rows) and all(row in ended and isinstance(value, int | float) for row, value in fitness):
+            return
+    raise PeerError(
+        "the environment sent a bad reply: terminated and truncated must list each ended row once, "
+        "and fitness must hold pairs [ended row, number]"
+    )

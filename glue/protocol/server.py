@@ -1,0 +1,110 @@
+"""The answering end of the protocol."""
+
+import traceback
+from pathlib import Path
+from typing import Any, ClassVar, NoReturn, Protocol
+
+import zmq
+
+from nearglue.errors import NearglueError, PeerError, RemoteError
+from nearglue.protocol.addresses import IPC, is_served, local_address
+from nearglue.protocol.connection import Message
+from nearglue.protocol.encoding import MAX_MESSAGE_BYTES, PROTOCOL_VERSION, decode, encode, encode_message
+
+_MORE_TO_SEND, _MORE_TO_READ = int(zmq.SNDMORE), int(zmq.RCVMORE)
+
+
+class Host(Protocol):
+    """Each name in `calls` is a method that takes a request's arguments and returns its result."""
+
+    role: ClassVar[str]
+    calls: ClassVar[frozenset[str]]
+
+    def cleanup(self) -> Message: ...
+
+
+class Server:
+    """Serves one experiment at a time: from its `init` until its `cleanup`, or until its controller is gone."""
+
+    def __init__(self, host: Host, address: str) -> None:
+        self._host, self._session, self._controller = host, None, b""
+        address = local_address(address)
+        self._file = Path(address.removeprefix(IPC)) if address.startswith(IPC) else None
+        # ZeroMQ would delete whatever is at the path, a live socket too.
+        if self._file and self._file.exists() and (not self._file.is_socket() or is_served(address)):
+            raise NearglueError(f"cannot bind {address}: Address already in use")
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.ROUTER)
+        for option, value in {zmq.LINGER: 0, zmq.MAXMSGSIZE: MAX_MESSAGE_BYTES, zmq.ROUTER_MANDATORY: 1}.items():
+            self._socket.set(option, value)
+        self._socket.set(zmq.SNDTIMEO, 0)
+        self._socket.set(zmq.RCVTIMEO, 500)  # a signal that another thread caught is handled only on return
+        try:
+            self._socket.bind(address)
+        except zmq.ZMQError as error:
+            self._socket.close()
+            raise NearglueError(f"cannot bind {address}: {zmq.strerror(error.errno or 0)}") from None
+        self.address: str = self._socket.get_string(zmq.LAST_ENDPOINT)
+
+    def serve_forever(self) -> NoReturn:
+        socket = self._socket
+        try:
+            while True:
+                try:
+                    sender = socket.recv()
+                except zmq.Again:
+                    continue
+                data = socket.recv()
+                while socket.get(_MORE_TO_READ):
+                    data = socket.recv()
+                self._send(sender, self._answer(sender, data))
+        finally:
+            socket.close()
+            if self._file:
+                self._file.unlink(missing_ok=True)
+            self._host.cleanup()
+
+    def _answer(self, sender: bytes, data: bytes) -> bytes:
+        request_id = None
+        try:
+            request = decode(data)
+            if not isinstance(request, dict) or type(request.get("id")) is not int:
+                raise NearglueError("a request must be a map with a whole number as its id")
+            request_id = request["id"]
+            return encode_message({"id": request_id, "result": self._dispatch(sender, request)})
+        except Exception as error:
+            return encode({"id": request_id, "error": _describe(error, self._host.role)})
+
+    def _dispatch(self, sender: bytes, request: Message) -> Any:
+        name, role, session = request.get("call"), self._host.role, request.get("session")
+        if request.get("protocol") != PROTOCOL_VERSION:
+            raise PeerError(f"the {role} speaks protocol {PROTOCOL_VERSION}, not {request.get('protocol')!r}")
+        if name not in self._host.calls:
+            raise NearglueError(f"the {role} has no call {name!r}")
+        if name == "init":
+            if self._session not in (None, session) and self._send(self._controller, encode({"id": None})):
+                raise NearglueError(f"the {role} at {self.address} is busy with another experiment")
+            self._session, self._controller = session, sender
+        elif name != "hello" and (self._session is None or session != self._session):
+            raise NearglueError(f"the {role} at {self.address} has had no init from this experiment")
+        elif name == "cleanup":
+            self._session = None
+        return getattr(self._host, name)(**request.get("args", {}))
+
+    def _send(self, receiver: bytes, data: bytes) -> bool:
+        """False if the receiver has gone, or has stopped reading."""
+        try:
+            self._socket.send(receiver, _MORE_TO_SEND)
+            self._socket.send(data)
+        except zmq.ZMQError:
+            return False
+        return True
+
+
+def _describe(error: Exception, role: str) -> Message:
+    if isinstance(error, RemoteError):
+        return {"type": "exception", "message": str(error), "traceback": error.traceback}
+    if isinstance(error, NearglueError):
+        return {"type": "peer" if isinstance(error, PeerError) else "refused", "message": str(error)}
+    headline = f"{type(error).__name__}: {error}".splitlines()[0]
+    text = "".join(traceback.format_exception(error)).rstrip()
+    return {"type": "exception", "message": f"the {role} raised {headline}", "traceback": text}

@@ -1,0 +1,93 @@
+"""A compiled task as a Gymnasium vector environment: all copies step in one compiled loop, in float64."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.utils import seeding
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from nearglue.arrays import Array, Ints, checked
+from nearglue.compiled_task import CompiledTask
+from nearglue.engine.compiled_lanes import CompiledLanes
+from nearglue.errors import NearglueError
+from nearglue.seeds import gymnasium_seed
+from nearglue.task_env import Info, registered_task
+
+
+class TaskVectorEnv(VectorEnv[Array, Array, Array]):
+    """Copy i behaves as a `TaskEnv` seeded with `seed + i`. A copy that has ended resets at its next step."""
+
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(self, task: CompiledTask, num_envs: int) -> None:
+        if num_envs < 1:
+            raise NearglueError(f"num_envs must be at least 1, not {num_envs}")
+        self.num_envs, self._task, self._lanes = num_envs, task, CompiledLanes(task)
+        self.single_observation_space, self.single_action_space = deepcopy((task.observation_space, task.action_space))
+        self.observation_space = batch_space(task.observation_space, num_envs)
+        self.action_space = batch_space(task.action_space, num_envs)
+        self._all, self._randoms = np.arange(num_envs), [seeding.np_random()[0] for _ in range(num_envs)]
+        self._ended: Array | None = None
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Array, Info]:
+        seeds = range(seed, seed + self.num_envs) if isinstance(seed, int) else seed or [None] * self.num_envs
+        if len(seeds) != self.num_envs:
+            raise NearglueError(f"give one seed, or one for each of the {self.num_envs} copies, not {len(seeds)}")
+        super().reset(seed=seeds[0])
+        options = options or {}
+        chosen = checked("reset_mask", np.asarray(options.get("reset_mask", self._all >= 0)), self._all.shape)
+        if self._ended is None:
+            self._ended, chosen = np.zeros(self.num_envs, np.bool_), self._all >= 0
+        lanes, starts = np.flatnonzero(chosen), None
+        if "state" in options:
+            starts = np.broadcast_to(np.array(options["state"], float), (self.num_envs, self._task.state_size))[lanes]
+        self._restart(lanes, [seeds[lane] for lane in lanes.tolist()], starts)
+        self._ended[lanes] = False
+        return self._observe()
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        if self._ended is None:
+            raise gymnasium.error.ResetNeeded("call reset first")
+        rows = checked("actions", np.asarray(actions), self.action_space.shape or ()).reshape(self.num_envs, -1)
+        running, ended = np.flatnonzero(~self._ended), np.flatnonzero(self._ended)
+        stepped = self._lanes.step(running, rows[running])
+        self._restart(ended, [None] * len(ended), None)
+        rewards, (terminated, truncated) = np.zeros(self.num_envs), np.zeros((2, self.num_envs), np.bool_)
+        rewards[running] = stepped.rewards
+        terminated[running[stepped.terminated]] = truncated[running[stepped.truncated]] = True
+        self._ended = terminated | truncated
+        observations, info = self._observe()
+        if stepped.fitness:
+            info["fitness"], info["_fitness"] = np.zeros(self.num_envs), self._ended.copy()
+            info["fitness"][self._ended] = [fitness for _, fitness in stepped.fitness]
+        return observations, rewards, terminated, truncated, info
+
+    def _restart(self, lanes: Ints, seeds: list[int | None], starts: Array | None) -> None:
+        episode_seeds = []
+        for lane, seed in zip(lanes.tolist(), seeds, strict=True):
+            if seed is not None:
+                self._randoms[lane] = seeding.np_random(seed)[0]
+            episode_seeds.append(gymnasium_seed(seed, self._randoms[lane]))
+        if episode_seeds:
+            self._lanes.reset(lanes, np.array(episode_seeds, np.uint32), self._task.rules.step_cap, True, starts)
+
+    def _observe(self) -> tuple[Array, Info]:
+        observations, masks = self._lanes.observe(self._all)
+        info = {"state": self._lanes.states(self._all), "_state": np.ones(self.num_envs, np.bool_)}
+        if masks is not None:
+            info |= {"action_mask": masks.astype(np.int8), "_action_mask": np.ones(self.num_envs, np.bool_)}
+        return observations.astype(self.single_observation_space.dtype), info
+
+
+def make_vector_env(
+    task: str, num_envs: int = 1, max_episode_steps: int | None = None, **settings: Any
+) -> TaskVectorEnv:
+    """Gymnasium's entry point."""
+    settings.setdefault("max_steps", max_episode_steps)
+    return TaskVectorEnv(registered_task(task, **settings), num_envs)
