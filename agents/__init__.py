@@ -1,6 +1,10 @@
 """Networks, evolution and learning rules."""
 
+from nearglue.agents.fourier import Fourier
 from nearglue.agents.near import NearPS
+from nearglue.agents.near_td import EsnTD, NearTDD, NearTDL
+from nearglue.agents.neat import Neat, NeatQ
 from nearglue.agents.random_agent import RandomAgent
+from nearglue.agents.tile_coding import TileCoding
 
-__all__ = ["NearPS", "RandomAgent"]
+__all__ = ["EsnTD", "Fourier", "NearPS", "NearTDD", "NearTDL", "Neat", "NeatQ", "RandomAgent", "TileCoding"]

@@ -1,37 +1,51 @@
-"""The echo state network.
+"""The echo state network, and Sarsa(lambda) on its readout.
 
     state  = tanh(w_in @ inputs + w @ state) + noise * U(-0.5, 0.5)
     output = w_out @ [inputs; state]
 
-A row of weights holds the number of units, the noise, then [w_in | w] and w_out, row by row.
+After its header, a row of weights holds [w_in | w] and then w_out, line by line, padded to `room` units.
 """
 
 import math
 
 import numpy as np
 
-from nearglue.arrays import Floats
+from nearglue.agents.temporal_difference import (
+    CONSTANT_COUNT,
+    GAMMA,
+    LAMBDA,
+    epsilon_greedy,
+    follow_traces,
+    td_step,
+    value_of,
+)
+from nearglue.arrays import Floats, Ints
 from nearglue.errors import NearglueError
-from nearglue.maths import Rows, draw, multiply_add
-from nearglue.population import Forward, PolicyKind
+from nearglue.maths import Rows, draw_where, largest, multiply_add, where
+from nearglue.population import Feedback, Forward, LearningCode, LearningRule, PolicyKind
 
-UNITS, NOISE, HEADER = 0, 1, 2
-
-
-def row_length(units: int, inputs: int, outputs: int) -> int:
-    return HEADER + (units + outputs) * (inputs + units)
+UNITS, ROOM, NOISE, HEADER = range(1, 5)
 
 
-def pack_networks(w_in: Floats, w: Floats, w_out: Floats, noise: float) -> Floats:
-    """Rows of weights for networks of one size. Each argument has the networks as its first axis."""
-    count, units, _ = w.shape
-    layers = np.concatenate([np.concatenate([w_in, w], axis=2), w_out], axis=1)
-    return np.concatenate([np.full((count, HEADER), [units, noise]), layers.reshape(count, -1)], axis=1)
+def row_length(room: int, inputs: int, outputs: int) -> int:
+    return HEADER + (room + outputs) * (inputs + room)
+
+
+def pack_networks(units: Ints, w_in: Floats, w: Floats, w_out: Floats, noise: float) -> Floats:
+    """Rows of weights. Each array has the networks as its first axis."""
+    header = np.zeros((len(units), HEADER))
+    header[:, UNITS], header[:, ROOM], header[:, NOISE] = units, w.shape[1], noise
+    lines = np.concatenate([np.concatenate([w_in, w], axis=2), w_out], axis=1)
+    return np.concatenate([header, lines.reshape(len(units), -1)], axis=1)
+
+
+def readouts(rows: Floats, inputs: int) -> Floats:
+    room = int(rows[0, ROOM])
+    return rows[:, HEADER:].reshape(len(rows), -1, inputs + room)[:, room:]
 
 
 def _build(input_count: int, output_count: int) -> Forward:
-    def weigh(weights: Rows, row: int, inputs: Rows, state: Rows, units: int) -> float:
-        first = HEADER + row * (input_count + units)
+    def weigh(weights: Rows, first: int, inputs: Rows, state: Rows, units: int) -> float:
         total = 0.0
         for index in range(input_count):
             total = multiply_add(weights[first + index], inputs[index], total)
@@ -40,30 +54,64 @@ def _build(input_count: int, output_count: int) -> Forward:
         return total
 
     def forward(weights: Rows, inputs: Rows, memory: Rows, outputs: Rows, stream: Rows) -> None:
-        units, noise = int(weights[UNITS]), weights[NOISE]
+        own_units, noise = weights[UNITS], weights[NOISE]
+        units, room = largest(own_units), largest(weights[ROOM])
         for unit in range(units):
-            memory[units + unit] = weigh(weights, unit, inputs, memory, units)
+            memory[room + unit] = weigh(weights, HEADER + unit * (input_count + room), inputs, memory, units)
         for unit in range(units):
-            memory[unit] = multiply_add(noise, draw(stream) - 0.5, math.tanh(memory[units + unit]))
+            present = float(unit) < own_units
+            state = multiply_add(noise, draw_where(present, stream) - 0.5, math.tanh(memory[room + unit]))
+            memory[unit] = where(present, state, 0.0)
         for output in range(output_count):
-            outputs[output] = weigh(weights, units + output, inputs, memory, units)
+            outputs[output] = weigh(weights, HEADER + (room + output) * (input_count + room), inputs, memory, units)
 
     return forward
 
 
+def _build_sarsa(input_count: int, output_count: int) -> LearningCode:
+    def update(constants: Rows, weights: Rows, inputs: Rows, memory: Rows, outputs: Rows, feedback: Feedback) -> None:
+        units, room = largest(weights[UNITS]), largest(weights[ROOM])
+        value = value_of(feedback.chosen, outputs, output_count)
+        step, decay = (
+            td_step(constants, weights, memory[2 * room], value, feedback),
+            constants[GAMMA] * constants[LAMBDA],
+        )
+        memory[2 * room] = value
+        for output in range(output_count):
+            first, traces = (
+                HEADER + (room + output) * (input_count + room),
+                2 * room + 1 + output * (input_count + room),
+            )
+            chosen = feedback.chosen == float(output)
+            follow_traces(weights, first, memory, traces, inputs, input_count, step, decay, chosen)
+            follow_traces(
+                weights, first + input_count, memory, traces + input_count, memory, units, step, decay, chosen
+            )
+
+    return LearningCode(epsilon_greedy(output_count), update)
+
+
 def _memory_size(weights: Floats, inputs: int, outputs: int) -> int:
     length = weights.shape[1]
-    if length >= HEADER and ((weights[:, UNITS] >= 0) & (weights[:, UNITS] <= length)).all():
-        units: int = math.ceil(weights[:, UNITS].max())
-        if row_length(units, inputs, outputs) <= length:
-            return 2 * units
+    if length >= HEADER and 0 <= weights[0, ROOM] <= length:
+        room, units = int(weights[0, ROOM]), weights[:, UNITS]
+        alike = (weights[:, ROOM] == room) & (units >= 0) & (units <= room)
+        if alike.all() and row_length(room, inputs, outputs) == length:
+            return 2 * room
     raise NearglueError(f"these weights are no echo state networks with {inputs} inputs and {outputs} outputs")
 
 
-def _without_noise(weights: Floats) -> Floats:
-    quiet = weights.copy()
-    quiet[:, NOISE] = 0
-    return quiet
+def _sarsa_memory_size(weights: Floats, inputs: int, outputs: int) -> int:
+    own = _memory_size(weights, inputs, outputs)
+    return own + 1 + outputs * (inputs + own // 2)
 
 
-ESN = PolicyKind(_build, _memory_size, _without_noise)
+def _deployed(row: Floats, inputs: int) -> Floats:
+    units, room = int(row[UNITS]), int(row[ROOM])
+    lines = row[HEADER:].reshape(1, -1, inputs + room)[:, :, : inputs + units]
+    w_in, w, w_out = lines[:, :units, :inputs], lines[:, :units, inputs:], lines[:, room:]
+    compact: Floats = pack_networks(np.array([units]), w_in, w, w_out, noise=0.0)[0]
+    return compact
+
+
+ESN = PolicyKind(_build, _memory_size, _deployed, LearningRule(_build_sarsa, _sarsa_memory_size, CONSTANT_COUNT, True))

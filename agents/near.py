@@ -8,16 +8,15 @@ from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from nearglue.agents.crossover_choice import chance_of_largest, updated_strengths
-from nearglue.agents.esn import row_length
-from nearglue.agents.evolution import Evolution, NonNegative, Probability
+from nearglue.agents.evolution import Evolution
 from nearglue.agents.near_operators import FITTEST, LARGEST, NO_CROSSOVER, Plan, Rates, breed
-from nearglue.agents.reservoirs import Reservoirs
-from nearglue.agents.species import Parents
-from nearglue.arrays import Array, Floats, checked
-from nearglue.contract import NO_EXTRAS
+from nearglue.agents.reservoirs import Reservoirs, fits
+from nearglue.agents.species import Parents, Species
+from nearglue.arrays import Array, Flags, Floats, Ints, checked
+from nearglue.contract import NO_EXTRAS, NonNegative, Probability
 from nearglue.engine.compiler import Kernel, compile_kernel
 from nearglue.errors import NearglueError
-from nearglue.population import MAX_WEIGHTS
+from nearglue.population import Population
 
 Units = Annotated[int, Field(ge=1, le=2000)]
 
@@ -54,23 +53,15 @@ class NearPS(Evolution):
         self._offspring(Plan(nobody, nobody, nobody, no, no), np.random.default_rng(0))
 
     def _found(self, random: np.random.Generator) -> None:
-        if not self._fits(self.initial_units):
-            raise NearglueError(
-                f"{self.population} networks with {self._inputs} inputs, {self.initial_units} units and "
-                f"{self._outputs} outputs have more than {MAX_WEIGHTS:,} weights; lower agent.population"
-            )
         self._adopt(Reservoirs.founded(self.population, self.initial_units, self._inputs, self._outputs, random))
         self._strengths = np.ones(2)
         self._crossover, self._parent_fitness = np.full(self.population, NO_CROSSOVER), np.zeros(self.population)
 
-    def _fits(self, units: int) -> bool:
-        return self.population * row_length(units, self._inputs, self._outputs) <= MAX_WEIGHTS
-
     def _adopt(self, genomes: Reservoirs) -> None:
         self._genomes, self._traits = genomes, genomes.traits()
 
-    def _express(self) -> tuple[str, Floats]:
-        return "esn", self._genomes.networks(self.noise, self.fixed_radius)
+    def _express(self) -> Population:
+        return Population("esn", self._genomes.networks(self.noise, self.fixed_radius), self._input_ranges)
 
     def _describe(self, genome: int) -> Array:
         traits: Array = self._traits[genome].copy()
@@ -84,8 +75,15 @@ class NearPS(Evolution):
         )
         return terms[:, 0] + terms[:, 1] + terms[:, 2]
 
+    def _review(self, species: list[Species], membership: Ints, fitness: Floats, random: np.random.Generator) -> Flags:
+        for one in species:
+            one.dissolved = one.stale > self.stagnation
+        return np.ones(len(species), np.bool_)
+
     def _figures(self, best: int) -> dict[str, float]:
-        return {"best_units": int(self._genomes.units[best]), "mean_units": float(self._genomes.units.mean())}
+        units, density, radius = self._genomes.units, self._genomes.density, self._genomes.radius
+        own = {"best_units": int(units[best]), "best_density": float(density[best]), "best_radius": float(radius[best])}
+        return own | {"mean_units": float(units.mean())}
 
     def _breed(self, parents: Parents, fitness: Floats, random: np.random.Generator) -> None:
         self._strengths = updated_strengths(self._strengths, self._crossover, fitness, self._parent_fitness)
@@ -95,14 +93,13 @@ class NearPS(Evolution):
         crossover = np.where(
             crossed, np.where(kind < chance_of_largest(self._strengths), LARGEST, FITTEST), NO_CROSSOVER
         )
-        swap = crossed & (fitness[parents.second] > fitness[parents.first])
-        fitter, other = np.where(swap, parents.second, parents.first), np.where(swap, parents.first, parents.second)
+        fitter, other = parents.by_fitness(fitness, crossed)
         self._adopt(self._offspring(Plan(fitter, other, crossover, mutated, parents.elite), random))
         self._crossover, self._parent_fitness = crossover, fitness[fitter]
 
     def _offspring(self, plan: Plan, random: np.random.Generator) -> Reservoirs:
         largest = int(self._genomes.units.max())
-        limit = self.max_units if self._fits(largest + 1) else largest
+        limit = self.max_units if fits(self.population, largest + 1, self._inputs, self._outputs) else largest
         children = Reservoirs.blank(len(plan.elite), largest + 1, self._inputs, self._outputs)
         rates = Rates._make([*(float(getattr(self, name)) for name in Rates._fields[:-1]), limit])
         _compiled_breed()(self._genomes, children, plan, rates, random)

@@ -9,6 +9,7 @@ from threadpoolctl import ThreadpoolController
 from nearglue.agents.esn import pack_networks, row_length
 from nearglue.arrays import Floats, Ints, checked, kernel_array
 from nearglue.errors import NearglueError
+from nearglue.population import MAX_WEIGHTS
 
 DENSITY_RANGE, RADIUS_RANGE = (0.05, 1.0), (0.55, 0.99)
 SMALLEST_RADIUS = 0.001  # below it a reservoir is not rescaled
@@ -35,6 +36,11 @@ class Reservoirs(NamedTuple):
 
     @classmethod
     def founded(cls, count: int, units: int, inputs: int, outputs: int, random: np.random.Generator) -> Self:
+        if not fits(count, units, inputs, outputs):
+            raise NearglueError(
+                f"{count} networks with {inputs} inputs, {units} units and {outputs} outputs have more than "
+                f"{MAX_WEIGHTS:,} weights; lower agent.population"
+            )
         density = random.uniform(*DENSITY_RANGE, count)
         linked = random.random((count, units, units)) < density[:, None, None]
         return cls(
@@ -62,19 +68,19 @@ class Reservoirs(NamedTuple):
 
     def networks(self, noise: float, fixed_radius: float | None = None) -> Floats:
         """A row of weights per genome, with each reservoir scaled to its spectral radius."""
-        inputs, outputs = self.w_in.shape[2], self.w_out.shape[1]
-        rows = np.zeros((len(self.units), row_length(int(self.units.max()), inputs, outputs)))
+        room, inputs, largest = int(self.units.max()), self.w_in.shape[2], np.empty(len(self.units))
         # With one thread, eigenvalues do not depend on the machine's cores, and no idle thread spins.
         with _libraries().limit(limits=1, user_api="blas"):
             for units in np.unique(self.units).tolist():
                 group = np.flatnonzero(self.units == units)
-                w = self.w[group, :units, :units]
-                largest = np.abs(np.linalg.eigvals(w)).max(axis=1)
-                scale = (fixed_radius or self.radius[group]) / np.where(largest < SMALLEST_RADIUS, 1.0, largest)
-                w_in, w_out = self.w_in[group, :units], self.w_out[group, :, : inputs + units]
-                packed = pack_networks(w_in, w * scale[:, None, None], w_out, noise)
-                rows[group, : packed.shape[1]] = packed
-        return rows
+                largest[group] = np.abs(np.linalg.eigvals(self.w[group, :units, :units])).max(axis=1)
+        scale = (fixed_radius or self.radius) / np.where(largest < SMALLEST_RADIUS, 1.0, largest)
+        w = self.w[:, :room, :room] * scale[:, None, None]
+        return pack_networks(self.units, self.w_in[:, :room], w, self.w_out[:, :, : inputs + room], noise)
+
+
+def fits(count: int, units: int, inputs: int, outputs: int) -> bool:
+    return count * row_length(units, inputs, outputs) <= MAX_WEIGHTS
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
@@ -19,9 +19,12 @@ RULES = Rules(max_steps=2499, generations=100, episodes=100)
 
 
 @validate_call
-def mountain_car(variant: Variant = "standard") -> CompiledTask:
+def mountain_car(variant: Variant = "standard", start: Literal["random", "valley"] = "random") -> CompiledTask:
     """Rock an underpowered car out of a valley."""
-    return _task([(LEFT_WALL, GOAL), (-TOP_SPEED, TOP_SPEED)], 3, start=_start, step=_step)
+    task = _task([(LEFT_WALL, GOAL), (-TOP_SPEED, TOP_SPEED)], 3, start=_start, step=_step)
+    if start == "valley":
+        return replace(task, start=lambda episode: (-0.5, 0.0), rules=replace(task.rules, fixed_start=True, episodes=1))
+    return task
 
 
 @validate_call

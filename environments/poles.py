@@ -73,7 +73,7 @@ def _balancing(variant: Variant, move: pole_physics.Motion, start: State, failur
             fixed_start=True,
             input_ranges=[(-reach, reach) for reach in reaches],
             final_tests=[FinalTest(max_steps=steps, min_return=steps)],
-            tested="survivors",
+            tested="any",
         ),
     )
 

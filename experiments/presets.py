@@ -1,10 +1,11 @@
-"""The NEAR paper's settings per task (its Table A2, with the values of the authors' program where they differ).
+"""The NEAR paper's settings per task: its Table A2, with the values of the authors' program where they differ.
 
 Agents never know a task's name, so `run` applies these to the paper's agents. Any setting given wins.
 """
 
 from nearglue.settings import Settings
 
+_OWN_STARTS: Settings = {"shared_starts": False}
 _CAR: Settings = {"weight_power": 1.0, "p_add_unit": 0.1, "p_add_link": 0.05}
 _BLIND_POLES: Settings = {"weight_power": 2.5, "p_add_unit": 0.1, "p_add_link": 0.05, "survival": 0.25}
 _NEAR: dict[str, Settings] = {
@@ -12,15 +13,48 @@ _NEAR: dict[str, Settings] = {
     "mountain-car-no-velocity": _CAR,
     "mountain-car-3d": {"weight_power": 1.0},
     "mountain-car-3d-no-velocity": _CAR,
+    "job-scheduling": {},
     "single-pole": {},
     "single-pole-no-velocity": _BLIND_POLES,
     "double-pole": {},
     "double-pole-no-velocity": _BLIND_POLES,
     "double-pole-damped": _BLIND_POLES,
 }
+_ESN_UNITS = {
+    "mountain-car": 5,
+    "mountain-car-no-velocity": 7,
+    "mountain-car-3d": 4,
+    "mountain-car-3d-no-velocity": 5,
+    "job-scheduling": 4,
+}
+_NEAT: Settings = {
+    "population": 100,
+    "bias": False,
+    "unsigned_inputs": True,
+    "weight_power": 0.5,
+    "p_weight": 0.9,
+    "p_add_unit": 0.02,
+    "p_add_link": 0.1,
+    "p_interspecies": 0.01,
+    "stagnation": 100,
+    "population_stagnation": 100,
+    "c_weight": 2.0,
+    "normalised_distance": True,
+    "target_species": 6,
+}
+_NEAT_XOR: Settings = {"p_recurrent": 0.0, "episodes": 1}
+
+_NEAR_PRESETS = {task: _OWN_STARTS | settings for task, settings in _NEAR.items()}
+_NEAT_PRESETS = dict.fromkeys(_ESN_UNITS, _OWN_STARTS | _NEAT)
+_PRESETS: dict[str, dict[str, Settings]] = {
+    "near-ps": _NEAR_PRESETS,
+    "near-td-l": _NEAR_PRESETS,
+    "near-td-d": _NEAR_PRESETS,
+    "esn-td": {task: _OWN_STARTS | {"units": units} for task, units in _ESN_UNITS.items()},
+    "neat": _NEAT_PRESETS | {"xor": _NEAT_XOR},
+    "neat-q": _NEAT_PRESETS,
+}
 
 
 def preset(task: str, agent: str) -> Settings:
-    if task not in _NEAR or agent != "near-ps":
-        return {}
-    return {"shared_starts": False, **_NEAR[task]}
+    return dict(_PRESETS.get(agent, {}).get(task, {}))

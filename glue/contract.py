@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
 
 import gymnasium
+import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ConfigDict, Field, FiniteFloat
 from pydantic.dataclasses import dataclass
 
+from nearglue.arrays import Floats
 from nearglue.packing import Packer
 from nearglue.population import Population
 from nearglue.spaces import describe_space, rebuild_space
@@ -20,6 +22,9 @@ MAX_STEPS = 1_000_000_000
 FALLBACK_STEP_CAP = 10_000  # for tasks that declare none, and might never end
 MAX_EPISODES = 10_000_000  # in one rollout: networks times episodes
 
+Probability = Annotated[float, Field(ge=0, le=1)]
+NonNegative = Annotated[float, Field(ge=0, le=1e15)]
+PopulationSize = Annotated[int, Field(ge=1, le=100_000)]
 Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
 LaneCount = Annotated[int, Field(ge=1, le=MAX_LANES)]
 StepCap = Annotated[int, Field(ge=1, le=MAX_STEPS)]
@@ -51,7 +56,7 @@ class Rules:
     input_ranges: list[tuple[FiniteFloat, FiniteFloat]] | None = None
     target: float | None = None
     final_tests: list[FinalTest] = field(default_factory=list)
-    tested: Literal["best", "survivors"] = "best"
+    tested: Literal["best", "any"] = "best"
 
     @property
     def step_cap(self) -> int:
@@ -93,10 +98,10 @@ class TaskSpec:
         return cls(
             rebuild_space(message["observation_space"]),
             action_space,
-            Rules(**message.get("rules", {})),
+            Rules(**{name: value for name, value in (message.get("rules") or {}).items() if value is not None}),
             seed,
             bool(message.get("compiled", False)),
-            min(max(int(message.get("lanes", 1)), 1), MAX_LANES),
+            min(max(int(message.get("lanes") or 1), 1), MAX_LANES),
         )
 
 
@@ -123,6 +128,9 @@ class Learner(ABC):
 
     reads_observations: ClassVar[bool] = True
 
+    def episodes_per_network(self, rules: Rules) -> int:
+        return self.episodes or rules.episodes
+
     @abstractmethod
     def init(self, spec: TaskSpec) -> None:
         """Begin afresh on a task, or raise `NearglueError` to say what does not fit."""
@@ -141,6 +149,15 @@ class Learner(ABC):
 
     @abstractmethod
     def restore(self, state: dict[str, Any]) -> None: ...
+
+    def absorb(self, weights: Floats, fitness: Floats) -> Floats:
+        """Before `tell`, take the rows of networks that learned. Return `fitness` with NaN for the diverged."""
+        sound = np.asarray(np.isfinite(weights).all(axis=1))
+        self.keep_learning(np.where(sound[:, None], weights, self.ask().weights))
+        return np.where(sound, fitness, np.nan)
+
+    def keep_learning(self, weights: Floats) -> None:  # noqa: B027
+        """The rows of `ask` after learning; that of a diverged network is as it was."""
 
     def warm_up(self) -> None:  # noqa: B027
         """Compile whatever `tell` needs, so that the search's clock does not count it."""

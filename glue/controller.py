@@ -158,8 +158,8 @@ class Controller:
         champion = self._ask_agent("champion").get("champion")
         return Population.from_message(champion) if champion else None
 
-    def score(self) -> Score:
-        reply = self._ask_agent("score")
+    def score(self, episodes: int | None = None) -> Score:
+        reply = self._ask_agent("score", episodes=episodes)
         return Score(*(reply[name] for name in Score._fields))
 
     def state(self) -> Message:

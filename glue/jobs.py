@@ -31,16 +31,20 @@ class Job:
 
 
 class Outcome(NamedTuple):
-    """Each array has a row per network and a column per episode."""
+    """A row per network and a column per episode; and, if the networks learn, their weights afterwards."""
 
     returns: Floats
     fitness: Floats
     steps: Ints
     terminated: Flags
+    learned: Floats | None = None
 
     @classmethod
     def empty(cls, shape: tuple[int, ...]) -> Self:
         return cls(np.zeros(shape), np.zeros(shape), np.zeros(shape, np.int64), np.zeros(shape, np.bool_))
+
+
+PER_EPISODE = "returns", "fitness", "steps", "terminated"
 
 
 class Observed(NamedTuple):

@@ -13,6 +13,11 @@ def where(condition: bool, if_true: T, if_false: T) -> T:
     return if_true if condition else if_false
 
 
+def largest(count: float) -> int:
+    """The largest whole number in any lane: a loop bound for lanes that hold networks of different sizes."""
+    return int(count)
+
+
 def multiply_add(a: float, b: float, c: float) -> float:
     """Fused in the float32 search. The compiler fuses nothing else, so every coupling rounds alike."""
     return a * b + c
@@ -37,5 +42,10 @@ def fraction(bits: int) -> float:
 
 def draw(stream: Rows) -> float:
     """The next uniform number of a policy's own stream, which starts from the episode's seed."""
-    stream[0] = (stream[0] * 1664525 + 1013904223) & 0xFFFFFFFF
+    return draw_where(True, stream)
+
+
+def draw_where(wanted: bool, stream: Rows) -> float:
+    """A draw for some lanes. The others' streams stay as they are, so no lane depends on its neighbours."""
+    stream[0] = where(wanted, (stream[0] * 1664525 + 1013904223) & 0xFFFFFFFF, stream[0])
     return fraction(stream[0])

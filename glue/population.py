@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,45 @@ from nearglue.maths import Rows
 MAX_WEIGHTS = 25_000_000  # in one population, so that it fits in a message
 
 Forward = Callable[[Rows, Rows, Rows, Rows, Rows], None]
+MemorySize = Callable[[Floats, int, int], int]
+
+
+class Feedback(NamedTuple):
+    """`chosen` and `greedy` number the options of the first discrete action: the one taken, and the best allowed.
+
+    `reward` led to this observation. `continues` is 0 at a terminal state, and 1 elsewhere.
+    """
+
+    chosen: float
+    greedy: float
+    reward: float
+    continues: float
+
+
+class LearningCode(NamedTuple):
+    """Both run after each `forward`, which runs on an episode's last observation too.
+
+    explore(constants, outputs, preferences, stream) writes the values among which the action is chosen.
+    update(constants, weights, inputs, memory, outputs, feedback) changes the weights. A rule that has
+    diverged says so by making a weight NaN.
+    """
+
+    explore: Callable[[Rows, Rows, Rows, Rows], None]
+    update: Callable[[Rows, Rows, Rows, Rows, Rows, Feedback], None]
+
+
+@dataclass(frozen=True)
+class LearningRule:
+    """Changes weights within and across a network's episodes, steered by `constant_count` numbers.
+
+    `memory_size` includes the policy's own. With `side_by_side`, lanes may hold different networks: the
+    code then branches only through `where`, and takes its loop bounds from `largest`.
+    """
+
+    build: Callable[[int, int], LearningCode]
+    memory_size: MemorySize
+    constant_count: int
+    side_by_side: bool = False
 
 
 @dataclass(frozen=True)
@@ -23,21 +62,28 @@ class PolicyKind:
     `build(inputs, outputs)` returns `forward(weights, inputs, memory, outputs, stream)`, which makes one
     step. Memory is zero when an episode starts. `memory_size(weights, inputs, outputs)` returns the memory
     that the largest network needs, and raises `NearglueError` if `forward` would read beyond its weights.
-    `deployed(weights)` switches off what only serves the search, such as noise.
+    `deployed(row, inputs)` drops padding and what only serves the search, such as noise. Without `simd`,
+    `forward` may branch on its inputs and index with them.
     """
 
     build: Callable[[int, int], Forward]
-    memory_size: Callable[[Floats, int, int], int]
-    deployed: Callable[[Floats], Floats] = np.copy
+    memory_size: MemorySize
+    deployed: Callable[[Floats, int], Floats] = lambda row, inputs: row.copy()
+    learning: LearningRule | None = None
+    simd: bool = True
 
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """`weights` has a row per network. `input_ranges` has a row (low, high) per input, mapped to [-1, 1]."""
+    """`weights` has a row per network. `input_ranges` has a row (low, high) per input, mapped to [-1, 1].
+
+    With `learning`, the constants of the kind's rule, each network learns as it plays its episodes in order.
+    """
 
     kind: str
     weights: Floats
     input_ranges: Floats
+    learning: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -52,8 +98,9 @@ class Population:
         return replace(self, weights=self.weights[[index]])
 
     def member(self, index: int) -> Self:
-        """One network as it would be deployed."""
-        return replace(self, weights=self.policy_kind.deployed(self.weights[[index]]))
+        """One network as it would be deployed: it neither learns nor explores."""
+        weights = self.policy_kind.deployed(self.weights[index], len(self.input_ranges))
+        return replace(self, weights=weights[None], learning=None)
 
     def checked_memory_size(self, inputs: int, outputs: int) -> int:
         """Make sure that a kernel can run these arrays, and return the memory that a lane needs."""
@@ -63,12 +110,19 @@ class Population:
             raise NearglueError("every input range must have its low end below its high end")
         if not len(self):
             raise NearglueError("a population needs at least one network")
-        return self.policy_kind.memory_size(self.weights, inputs, outputs)
+        if self.learning is None:
+            return self.policy_kind.memory_size(self.weights, inputs, outputs)
+        rule = self.policy_kind.learning
+        if rule is None:
+            raise NearglueError(f"the policy kind {self.kind!r} does not learn")
+        checked("learning", self.learning, (rule.constant_count,))
+        return rule.memory_size(self.weights, inputs, outputs)
 
     def to_message(self) -> dict[str, Any]:
-        return {"kind": self.kind, "weights": self.weights, "input_ranges": self.input_ranges}
+        return {name: value for name, value in vars(self).items() if value is not None}
 
     @classmethod
     def from_message(cls, message: dict[str, Any]) -> Self:
         weights, ranges = (np.asarray(message[name], np.float64) for name in ("weights", "input_ranges"))
-        return cls(str(message["kind"]), weights, ranges)
+        learning = None if message.get("learning") is None else np.asarray(message["learning"], np.float64)
+        return cls(str(message["kind"]), weights, ranges, learning)

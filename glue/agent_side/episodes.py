@@ -60,10 +60,8 @@ class EpisodeRunner:
         outcome = Outcome.empty(seeds.shape)
         for index, seed in enumerate(seeds[0].tolist()):
             self.episode(seed, max_steps, None if starts is None else starts[index])
-            for values, value in zip(
-                outcome, (self.total_reward, self.fitness, self.steps, self.terminated), strict=True
-            ):
-                values[0, index] = value
+            outcome.returns[0, index], outcome.fitness[0, index] = self.total_reward, self.fitness
+            outcome.steps[0, index], outcome.terminated[0, index] = self.steps, self.terminated
         return outcome
 
     def _choose(self, method: Any, masks: Array | None, *reward: float) -> None:

@@ -101,8 +101,8 @@ class AgentHost:
         champion = self._champion()
         return {"champion": champion.to_message() if champion else None}
 
-    def score(self) -> Message:
-        return self._idle().score(self._champion())
+    def score(self, episodes: int | None = None) -> Message:
+        return self._idle().score(self._champion(), episodes)
 
     def state(self) -> Message:
         return {"state": self._ready().state()}

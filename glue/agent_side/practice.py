@@ -31,18 +31,18 @@ class Practice:
         tally.evaluations += 1
         seeds = episode_seeds(self._spec.seed, Purpose.SEARCH, tally.generation, (1, self._episodes))
         outcome, stop = self._counted(seeds, rules.step_cap, None), None
-        worth_testing = rules.final_tests and (rules.tested == "best" or not outcome.terminated[0, -1])
+        worth_testing = rules.final_tests and (rules.tested == "best" or self._judge.looks_able(outcome)[0, -1])
         if worth_testing and self._judge.passes_tests(self._counted, tally.generation):
             stop, self._solved = "solved", True
         elif self._judge.reaches(self._counted, mean_by_network(outcome.returns)[0], target, tally.generation):
             stop = "target"
         return {"row": tally.history_row(mean_by_network(outcome.fitness)), "stop": stop}
 
-    def score(self, champion: Population | None) -> Message:
+    def score(self, champion: Population | None, episodes: int | None) -> Message:
         if hasattr(self._agent, "freeze"):
             self._agent.freeze()
         solved = self._solved if self._spec.rules.final_tests else None
-        return self._judge.score(self._runner.play) | {"solved": solved}
+        return self._judge.score(self._runner.play, episodes) | {"solved": solved}
 
     def state(self) -> Message:
         return {

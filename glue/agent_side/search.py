@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from nearglue.agent_side.tally import Tally, mean_by_network
 from nearglue.agent_side.verdicts import Candidate, Judge
 from nearglue.arrays import Floats
 from nearglue.contract import Learner, TaskSpec
+from nearglue.engine.rollout import WIDTH
 from nearglue.errors import NearglueError
 from nearglue.jobs import Job, Outcome, check_job_size
 from nearglue.population import Population
@@ -21,8 +23,9 @@ class Search:
         self._learner, self._spec, self._rules, self._play, self._tally = learner, spec, spec.rules, play, tally
         self._judge = Judge(spec, spec.compiled)
         self._exact = not spec.compiled  # beside a Python task, float32 would save nothing
-        self._episodes = learner.episodes or spec.rules.episodes
-        self._selection_episodes = learner.selection_episodes or min(10 * self._episodes, 1_000_000)
+        self._episodes = learner.episodes_per_network(spec.rules)
+        usual = 1 if spec.rules.fixed_start else min(10 * self._episodes, 1000)
+        self._selection_episodes = learner.selection_episodes or usual
         self.settings = {"episodes": self._episodes, "selection_episodes": self._selection_episodes}
         check_job_size(len(learner.ask()) * self._episodes)
         self.champion: Population | None = None
@@ -30,14 +33,15 @@ class Search:
 
     def warm_up(self) -> None:
         """Play one step with each kernel that the search needs, while the learner compiles its own."""
-        network = self._learner.ask().member(0)
-        uses = {(self._episodes, self._exact), (1, True)}
-        if not self._rules.fixed_start:
-            uses.add((self._selection_episodes, self._exact))
+        population = self._learner.ask()
+        network, first_few = population.member(0), replace(population, weights=population.weights[:WIDTH])
+        uses = [(first_few, self._episodes, self._exact), (network, 1, True)]
+        if self._needs_selection(population):
+            uses.append((network, self._selection_episodes, self._exact))
         with ThreadPoolExecutor(1) as pool:
             compiling = pool.submit(self._learner.warm_up)
-            for episodes, exact in uses if self._spec.compiled else [(1, True)]:
-                self._play(Job(network, np.zeros((1, min(episodes, 16)), np.uint32), 1, exact))
+            for networks, episodes, exact in uses if self._spec.compiled else [(population.row(0), 1, True), uses[1]]:
+                self._play(Job(networks, np.zeros((len(networks), min(episodes, WIDTH)), np.uint32), 1, exact))
             compiling.result()
 
     def generation(self, target: float | None) -> Message:
@@ -45,27 +49,34 @@ class Search:
         tally.generation += 1
         outcome = self._search_play(population, self._search_seeds(len(population)))
         fitness = mean_by_network(outcome.fitness)
-        stop, scored = None, len(population)
+        if outcome.learned is not None:
+            population = replace(population, weights=outcome.learned)
+            fitness = self._learner.absorb(outcome.learned, fitness)
+        stop, scored, merit = None, len(population), np.nan
         if not np.isnan(fitness).all():
             best, reigning = int(np.nanargmax(fitness)), self.champion
             challenger = population.member(best)
-            merit, expected = self._challenge(challenger, fitness[best], mean_by_network(outcome.returns)[best])
+            merit, expected = fitness[best], mean_by_network(outcome.returns)[best]
+            if self._needs_selection(population):
+                merit, expected = self._retried(challenger)
+            if merit > self._merit and not self._solved:
+                self.champion, self._merit = challenger, merit
             solver = self._first_solver(population, outcome, fitness, reigning)
             if solver is not None:
                 stop, self._solved = "solved", True
                 self.champion, self._merit = population.member(solver), fitness[solver]
-                scored = solver + 1 if self._rules.tested == "survivors" else scored
+                scored = solver + 1 if self._rules.tested == "any" else scored
             elif self._judge.reaches(self._counted(challenger), expected, target, tally.generation):
                 stop, self.champion, self._merit = "target", challenger, merit
         tally.evaluations += scored
-        champion = {"champion": float(self._merit) if self.champion else np.nan}
-        return {"row": tally.history_row(fitness) | champion | self._learner.tell(fitness), "stop": stop}
+        merits = {"challenger": float(merit), "champion": float(self._merit) if self.champion else np.nan}
+        return {"row": tally.history_row(fitness) | merits | self._learner.tell(fitness), "stop": stop}
 
-    def score(self, champion: Population | None) -> Message:
+    def score(self, champion: Population | None, episodes: int | None) -> Message:
         if champion is None:
-            raise NearglueError("there is no champion: no network has had a finite fitness")
+            raise NearglueError("there is no champion: every network had a NaN or infinite fitness, or diverged")
         solved = self._solved if self._rules.final_tests else None
-        return self._judge.score(self._candidate(champion)) | {"solved": solved}
+        return self._judge.score(self._candidate(champion), episodes) | {"solved": solved}
 
     def state(self) -> Message:
         return {
@@ -89,26 +100,31 @@ class Search:
     def _search_play(self, population: Population, seeds: Seeds) -> Outcome:
         return self._tally.count(self._play(Job(population, seeds, self._rules.step_cap, self._exact)))
 
-    def _challenge(self, challenger: Population, merit: float, expected_return: float) -> tuple[float, float]:
-        """A generation's best was lucky as well as good, so new episodes decide whether it is the champion."""
-        if not self._rules.fixed_start:
-            shape = 1, self._selection_episodes
-            seeds = episode_seeds(self._spec.seed, Purpose.SELECTION, self._tally.generation, shape)
-            outcome = self._search_play(challenger, seeds)
-            merit, expected_return = mean_by_network(outcome.fitness)[0], mean_by_network(outcome.returns)[0]
-        if merit > self._merit and not self._solved:
-            self.champion, self._merit = challenger, merit
-        return merit, expected_return
+    def _needs_selection(self, population: Population) -> bool:
+        """A generation's best was lucky as well as good, unless the start is fixed and nothing explores."""
+        return not self._rules.fixed_start or population.learning is not None
+
+    def _retried(self, challenger: Population) -> tuple[float, float]:
+        """The mean fitness and return of new episodes."""
+        shape = 1, self._selection_episodes
+        seeds = episode_seeds(self._spec.seed, Purpose.SELECTION, self._tally.generation, shape)
+        outcome = self._search_play(challenger, seeds)
+        return mean_by_network(outcome.fitness)[0], mean_by_network(outcome.returns)[0]
 
     def _first_solver(
         self, population: Population, outcome: Outcome, fitness: Floats, reigning: Population | None
     ) -> int | None:
         if not self._rules.final_tests:
             return None
-        survivors = np.flatnonzero(~outcome.terminated.any(axis=1) & ~np.isnan(fitness))
-        for index in survivors if self._rules.tested == "survivors" else [np.nanargmax(fitness)]:
-            network = population.member(int(index))
-            if self._rules.fixed_start and reigning and not self._solved and _same(network, reigning):
+        candidates = np.flatnonzero(self._judge.looks_able(outcome).all(axis=1) & ~np.isnan(fitness)).tolist()
+        if self._rules.tested == "best":
+            candidates = [int(np.nanargmax(fitness))]
+        elif population.learning is not None:  # exploring hid what it can do
+            candidates = sorted({*candidates, int(np.nanargmax(fitness))})
+        for index in candidates:
+            network = population.member(index)
+            was_tested = self._rules.fixed_start and self._rules.tested == "best" and not self._solved
+            if was_tested and reigning and np.array_equal(network.weights, reigning.weights):
                 continue  # it failed when it became the champion
             if self._judge.passes_tests(self._counted(network), self._tally.generation):
                 return int(index)
@@ -119,8 +135,3 @@ class Search:
 
     def _counted(self, network: Population) -> Candidate:
         return lambda *job: self._tally.count(self._candidate(network)(*job))
-
-
-def _same(one: Population, other: Population) -> bool:
-    """Rows are padded with zeros to the largest network of their generation."""
-    return np.array_equal(np.trim_zeros(one.weights[0], "b"), np.trim_zeros(other.weights[0], "b"))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from nearglue.agent_side.tally import mean_by_network
-from nearglue.arrays import Floats
+from nearglue.arrays import Flags, Floats
 from nearglue.contract import TaskSpec
 from nearglue.jobs import Outcome
 from nearglue.protocol.connection import Message
@@ -38,14 +38,18 @@ class Judge:
         mean, error = _mean_and_error(self._play(candidate, Purpose.VALIDATION, generation))
         return mean - _MARGIN * error >= target
 
-    def score(self, candidate: Candidate) -> Message:
-        outcome = self._play(candidate, Purpose.SCORE, 0)
+    def looks_able(self, outcome: Outcome) -> Flags:
+        """For each episode: did it last until the cap, or return what the first final test asks?"""
+        return ~outcome.terminated | (outcome.returns >= self._rules.final_tests[0].min_return)
+
+    def score(self, candidate: Candidate, episodes: int | None) -> Message:
+        outcome = self._play(candidate, Purpose.SCORE, 0, episodes)
         mean, error = _mean_and_error(outcome)
         capped = ~outcome.terminated & (outcome.steps >= self._rules.step_cap)
-        return {"score": mean, "error": error, "episodes": self._episodes, "capped": int(capped.sum())}
+        return {"score": mean, "error": error, "episodes": outcome.returns.size, "capped": int(capped.sum())}
 
-    def _play(self, candidate: Candidate, purpose: Purpose, generation: int) -> Outcome:
-        seeds = episode_seeds(self._seed, purpose, generation, (1, self._episodes))
+    def _play(self, candidate: Candidate, purpose: Purpose, generation: int, episodes: int | None = None) -> Outcome:
+        seeds = episode_seeds(self._seed, purpose, generation, (1, episodes or self._episodes))
         return candidate(seeds, self._rules.step_cap, None)
 
 

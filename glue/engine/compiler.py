@@ -29,6 +29,7 @@ _EXACT_STAND_INS: dict[Any, Any] = {maths.where: vectors.select}
 _SEARCH_STAND_INS: dict[Any, Any] = {
     **_EXACT_STAND_INS,
     float: vectors.to_single,
+    maths.largest: vectors.largest_lane,
     maths.multiply_add: vectors.fused_multiply_add,
     **{getattr(home, name): getattr(approximations, name) for home in (math, np) for name in ("sin", "cos", "tanh")},
 }

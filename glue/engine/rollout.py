@@ -1,63 +1,55 @@
 """Runs the fused loop on all cores."""
 
 import math
-import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
 
 from nearglue.arrays import Array, kernel_array
 from nearglue.compiled_task import CompiledTask
+from nearglue.cores import usable_cores
 from nearglue.engine.compiler import Kernel, compile_kernel, real_type
-from nearglue.engine.rollout_code import COUNTER_ROWS, KernelJob, Scratch, fixed_rows, rollout_code
+from nearglue.engine.lane_code import COUNTER_ROWS, BlockRows, KernelJob, Scratch
+from nearglue.engine.policy_code import population_arrays
+from nearglue.engine.rollout_code import episodes_side_by_side, networks_side_by_side
 from nearglue.jobs import Job, Outcome, checked_starts
 from nearglue.packing import Packer
+from nearglue.population import PolicyKind
 
 WIDTH = 16
-_FEWEST_FOR_SIMD = 4  # with fewer episodes a network, most lanes would be spare
+_FEWEST_FOR_SIMD = 4  # with fewer lanes in use, scalar code is quicker
 _LARGEST_BATCH = 512
 _VECTOR_BYTES = 4 * WIDTH
 
 
 class RolloutEngine:
     def __init__(self, task: CompiledTask, threads: int | None = None) -> None:
-        self._task = task
-        self._threads = threads or _usable_cores()
+        self._task, self._threads = task, threads or usable_cores()
         self._pool = ThreadPoolExecutor(self._threads)
-        self._kernels: dict[tuple[str, int, bool], Kernel] = {}
+        self._kernel = cache(self._compile)
         self._shape = task.observation_space.shape[0], Packer(task.action_space).width
-        self._fixed_rows = fixed_rows(task)
+        self._fixed_rows = BlockRows.of(task).memory
 
     def play(self, job: Job) -> Outcome:
-        population, real = job.population, real_type(job.exact)
-        memory_rows = population.checked_memory_size(*self._shape)
-        networks, episodes = job.seeds.shape
-        width = 1 if job.exact or episodes < _FEWEST_FOR_SIMD else WIDTH
-        key = population.kind, width, job.exact
-        if key not in self._kernels:
-            self._kernels[key] = compile_kernel(rollout_code(self._task, population.policy_kind, width), job.exact)
-
+        population, real, (networks, episodes) = job.population, real_type(job.exact), job.seeds.shape
+        memory_rows, learns = population.checked_memory_size(*self._shape), population.learning is not None
+        width = _width(job)
+        kernel = self._kernel(population.policy_kind, width, job.exact, learns)
         batch = min(max(math.ceil(job.seeds.size / (4 * self._threads)), 4 * width), _LARGEST_BATCH)
-        arguments = KernelJob(
-            kernel_array(population.weights, real),
-            kernel_array(population.input_ranges, real),
-            kernel_array(job.seeds, np.uint32),
-            checked_starts(job.starts, episodes, self._task.state_size),
-            job.max_steps,
-            memory_rows,
-            batch,
-        )
+        ticket_count = networks if learns else networks * math.ceil(episodes / batch)
+        weights, ranges, constants = population_arrays(population, real)
+        # Lanes cost what the largest network among them does, so networks of like size go together.
+        order = np.argsort(-np.count_nonzero(weights, axis=1)) if learns else np.zeros(0, np.int64)
+        starts = checked_starts(job.starts, episodes, self._task.state_size)
+        seeds = kernel_array(job.seeds, np.uint32)
+        arguments = KernelJob(weights, ranges, constants, seeds, starts, order, job.max_steps, memory_rows, batch)
         outcome, tickets = Outcome.empty(job.seeds.shape), np.zeros(1, np.int64)
-        ticket_count = networks * math.ceil(episodes / batch)
+        rows = self._fixed_rows + memory_rows + weights.shape[1] * learns
 
         def work() -> None:
-            scratch = Scratch(
-                _aligned((self._fixed_rows + memory_rows) * width, real),
-                _aligned(COUNTER_ROWS * width, np.uint32),
-                _aligned(width, np.float64),
-                _aligned(self._task.memory_size * width, real),
-            )
-            self._kernels[key](arguments, outcome, scratch, tickets)
+            sizes = (rows, real), (COUNTER_ROWS, np.uint32), (1, np.float64), (self._task.memory_size, real)
+            kernel(arguments, outcome, Scratch(*(_aligned(size * width, dtype) for size, dtype in sizes)), tickets)
 
         try:
             # The calling thread only waits, so that Ctrl-C reaches it.
@@ -65,14 +57,23 @@ class RolloutEngine:
                 worker.result()
         finally:
             tickets[0] = ticket_count
-        return outcome
+        return outcome._replace(learned=weights.astype(np.float64)) if learns else outcome
+
+    def _compile(self, kind: PolicyKind, width: int, exact: bool, learns: bool) -> Kernel:
+        loop = networks_side_by_side if learns else episodes_side_by_side
+        return compile_kernel(loop(self._task, kind, width), exact)
 
     def close(self) -> None:
         self._pool.shutdown(wait=False)
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _width(job: Job) -> int:
+    kind, (networks, episodes) = job.population.policy_kind, job.seeds.shape
+    if job.population.learning is None:
+        lanes = episodes if kind.simd else 1
+    else:
+        lanes = networks if kind.learning and kind.learning.side_by_side else 1
+    return 1 if job.exact or lanes < _FEWEST_FOR_SIMD else WIDTH
 
 
 def _aligned(size: int, dtype: type[np.generic]) -> Array:

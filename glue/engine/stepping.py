@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from nearglue.arrays import Array, Ints, checked
+from nearglue.arrays import Array, Ints, checked, kernel_array
 from nearglue.contract import TaskSpec
 from nearglue.engine.actor import Actor
-from nearglue.jobs import Job, Lanes, Observed, Outcome
+from nearglue.jobs import PER_EPISODE, Job, Lanes, Observed, Outcome
 
 
 class SteppingPlayer:
@@ -14,42 +14,48 @@ class SteppingPlayer:
         self._actor = Actor(spec.observations, spec.actions)
 
     def play(self, job: Job) -> Outcome:
-        """Episodes are numbered row by row. A lane whose episode ends takes the next one that waits."""
+        """Episodes are numbered row by row. A lane plays one, or all those of a network that learns."""
         if job.starts is not None:
             checked("starts", job.starts, (job.seeds.shape[1], None))
-        count = job.seeds.size
-        outcome = Outcome.empty((count,))
-        lanes = np.arange(min(self._capacity, count))
-        playing, totals, began = lanes.copy(), np.zeros(len(lanes)), np.zeros(len(lanes), np.int64)
-        waiting, clock = len(lanes), 0
+        count, learns = job.seeds.size, job.population.learning is not None
+        turn = job.seeds.shape[1] if learns else 1
+        outcome = Outcome.empty(job.seeds.shape)
+        returns, fitness, steps, terminated = (getattr(outcome, name).reshape(-1) for name in PER_EPISODE)
+        lanes: Ints = np.arange(min(self._capacity, count // turn))
+        playing, began, (totals, rewards) = lanes * turn, np.zeros_like(lanes), np.zeros((2, len(lanes)))
+        waiting, clock = len(lanes) * turn, 0
         self._actor.load(job.population, len(lanes), job.exact)
         seen = self._begin(job, lanes, playing)
         while len(lanes):
-            stepped = self._lanes.step(lanes, self._actor.act(lanes, *seen))
-            seen = Observed(stepped.observations, stepped.masks)
-            totals += stepped.rewards
+            stepped = self._lanes.step(lanes, self._actor.act(lanes, *seen, rewards))
+            seen, rewards = Observed(stepped.observations, stepped.masks), kernel_array(stepped.rewards, np.float64)
+            totals += rewards
             clock += 1
             if not (stepped.terminated or stepped.truncated):
                 continue
             rows = np.array(stepped.terminated + stepped.truncated)
             ended = playing[rows]
-            outcome.returns[ended] = outcome.fitness[ended] = totals[rows]
-            outcome.steps[ended] = clock - began[rows]
-            outcome.terminated[ended[: len(stepped.terminated)]] = True
-            for row, fitness in stepped.fitness:
-                outcome.fitness[playing[row]] = fitness
+            returns[ended] = fitness[ended] = totals[rows]
+            steps[ended], terminated[ended[: len(stepped.terminated)]] = clock - began[rows], True
+            for row, value in stepped.fitness:
+                fitness[playing[row]] = value
+            for last, terminal in ((stepped.terminated, True), (stepped.truncated, False)) if learns else ():
+                self._actor.act(lanes[last], *_only(seen, last), rewards[last], terminal)
 
-            reused, spare = rows[: count - waiting], rows[count - waiting :]
+            following = ended + 1
+            free = following % turn == 0
+            following[free] = waiting + turn * np.arange(free.sum())
+            waiting += turn * int(free.sum())
+            playing[rows], totals[rows], rewards[rows], began[rows] = following, 0, 0, clock
+            reused = rows[following < count]
             if len(reused):
-                playing[reused], totals[reused], began[reused] = np.arange(waiting, waiting + len(reused)), 0, clock
-                waiting += len(reused)
                 seen = _with_rows(seen, reused, self._begin(job, lanes[reused], playing[reused]))
-            if len(spare):
-                kept = np.ones(len(lanes), np.bool_)
-                kept[spare] = False
-                lanes, playing, totals, began = lanes[kept], playing[kept], totals[kept], began[kept]
-                seen = Observed(seen.observations[kept], None if seen.masks is None else seen.masks[kept])
-        return Outcome._make(values.reshape(job.seeds.shape) for values in outcome)
+            if len(reused) < len(rows):
+                kept = np.flatnonzero(playing < count)
+                lanes, playing, began = lanes[kept], playing[kept], began[kept]
+                totals, rewards = totals[kept], rewards[kept]
+                seen = _only(seen, kept)
+        return outcome._replace(learned=self._actor.weights.astype(np.float64)) if learns else outcome
 
     def _begin(self, job: Job, lanes: Ints, numbers: Ints) -> Observed:
         networks, episodes = np.divmod(numbers, job.seeds.shape[1])
@@ -57,6 +63,10 @@ class SteppingPlayer:
         self._actor.begin(lanes, networks, seeds)
         starts = None if job.starts is None else job.starts[episodes]
         return self._lanes.reset(lanes, seeds, job.max_steps, job.exact, starts)
+
+
+def _only(seen: Observed, rows: Ints | list[int]) -> Observed:
+    return Observed(seen.observations[rows], None if seen.masks is None else seen.masks[rows])
 
 
 def _with_rows(seen: Observed, rows: Ints, fresh: Observed) -> Observed:

@@ -117,6 +117,21 @@ def fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def largest_lane(context: Any, value: Any) -> Any:
+    if not isinstance(value, Vector):
+        return types.intp(types.intp), lambda context, builder, signature, values: values[0]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        counts = ir.VectorType(cgutils.int32_t, value.width)
+        convert = builder.fptosi if isinstance(value.dtype, types.Float) else builder.zext
+        name, shape = f"llvm.vector.reduce.smax.v{value.width}i32", ir.FunctionType(counts.element, [counts])
+        most = builder.call(cgutils.get_or_insert_function(builder.module, shape, name), [convert(values[0], counts)])
+        return builder.sext(most, cgutils.intp_t)
+
+    return types.intp(value), emit
+
+
+@intrinsic
 def to_single(context: Any, value: Any) -> Any:
     """What `float` means in the float32 search."""
     if not isinstance(value, Vector):

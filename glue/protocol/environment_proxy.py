@@ -8,7 +8,7 @@ import numpy as np
 from nearglue.arrays import Array, Floats, Ints, checked
 from nearglue.contract import TaskSpec
 from nearglue.errors import NearglueError, PeerError
-from nearglue.jobs import Job, Observed, Outcome, Stepped
+from nearglue.jobs import PER_EPISODE, Job, Observed, Outcome, Stepped
 from nearglue.protocol.connection import Message, Peer
 from nearglue.seeds import Seeds
 
@@ -35,7 +35,9 @@ class EnvironmentProxy:
 
     def rollout(self, job: Job) -> Outcome:
         reply = self._call("rollout", **job.to_message())
-        return Outcome(*(_array(reply, name, job.seeds.shape) for name in Outcome._fields))
+        returns, fitness, steps, terminated = (_array(reply, name, job.seeds.shape) for name in PER_EPISODE)
+        learned = None if job.population.learning is None else _array(reply, "learned", job.population.weights.shape)
+        return Outcome(returns, fitness, steps, terminated, learned)
 
     def _observed(self, reply: Message, count: int) -> tuple[Array, Array | None]:
         masks = (
