@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from nearglue.experiments.classic_command import classic
 from nearglue.experiments.cli_support import AsJson, Assignments, one_side, parse_settings, plain_failures, show_result
 from nearglue.protocol.default_addresses import AGENT_ADDRESS, ENV_ADDRESS
 
@@ -107,6 +108,9 @@ def list_names(name: Annotated[str | None, typer.Argument(help="Show this one's 
         print(f"{entry.role:<5}  {entry.name:<{width}}  {entry.summary}")
         for key, default in entry.settings.items() if name else ():
             print(f"  {'env' if entry.role == 'task' else 'agent'}.{key}={default}")
+
+
+app.command()(classic)
 
 
 def main() -> None:
