@@ -112,11 +112,9 @@ class Neat(Evolution):
         genes = cross(
             self._genes.copies(fitter), self._genes.copies(other), crossed, averaged < self.p_average, tied, random
         )
-        # New structure comes alone, so that it is judged with the weights that its parent was chosen for.
         gets_node = mutated & (node < self.p_add_unit)
         gets_link = mutated & ~gets_node & (link < self.p_add_link)
-        reweighted = mutated & ~gets_node & ~gets_link & (reweighted < self.p_weight)
-        genes = mutate_weights(genes, reweighted, self.weight_power, self.weight_limit, random)
+        genes = mutate_weights(genes, mutated & (reweighted < self.p_weight), self.weight_power, self.weight_limit, random)
         self._genes = self._grown(genes, gets_node, gets_link, random)
 
     def _grown(self, genes: LinkGenes, gets_node: Flags, gets_link: Flags, random: np.random.Generator) -> LinkGenes:
@@ -128,7 +126,7 @@ class Neat(Evolution):
                 weight, recurrent = random.uniform(-1, 1) * self.weight_power, random.random() < self.p_recurrent
                 added += add_link(own, innovations, weight, recurrent, random)
             elif self._hidden_count(own) < self.max_units:
-                added += add_node(own, innovations, random)
+                added += add_node(own, self._inputs, innovations, random)
         self._next_numbers = [innovations.next_innovation, innovations.next_node]
         return LinkGenes.joined(genes, LinkGenes.from_table(np.array(added, np.float64)))
 

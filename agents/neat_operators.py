@@ -62,9 +62,9 @@ class Innovations:
         return self._splits[innovation]
 
 
-def add_node(own: LinkGenes, innovations: Innovations, random: Random) -> list[Gene]:
+def add_node(own: LinkGenes, bias: int, innovations: Innovations, random: Random) -> list[Gene]:
     """Disable a link of one genome, in place, and return the two genes that replace it."""
-    candidates = np.flatnonzero(own.enabled)
+    candidates = np.flatnonzero(own.enabled & (own.source != bias))  # a node fed by the bias alone is a constant
     if not len(candidates):
         return []
     split = candidates[random.integers(len(candidates))]

@@ -42,7 +42,8 @@ _NEAT: Settings = {
     "normalised_distance": True,
     "target_species": 6,
 }
-_NEAT_XOR: Settings = {"p_recurrent": 0.0, "episodes": 1}
+# NEAT's authors give 0.05 and 0.3 for adding a link; `docs/reproduction.md` has XOR under both.
+_NEAT_XOR: Settings = {"p_add_link": 0.3, "p_recurrent": 0.0, "episodes": 1}
 
 _NEAR_PRESETS = {task: _OWN_STARTS | settings for task, settings in _NEAR.items()}
 _NEAT_PRESETS = dict.fromkeys(_ESN_UNITS, _OWN_STARTS | _NEAT)
