@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import time
+from pathlib import Path
 from typing import BinaryIO
 
 import cloudpickle
@@ -21,7 +22,9 @@ _LONGEST_TEMP_PATH = 60  # a socket's path has room for about 100 bytes
 
 
 class ChildServer:
-    def __init__(self, role: str, target: object) -> None:
+    """`directory` is the server's working directory, by default this process's."""
+
+    def __init__(self, role: str, target: object, directory: str | None = None) -> None:
         try:
             pickled = cloudpickle.dumps(target)
         except Exception as error:
@@ -29,33 +32,45 @@ class ChildServer:
                 f"the {role} cannot be sent to its own process ({error}); pass a factory, or use the local coupling"
             ) from None
         short_enough = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP_PATH
-        self._folder = tempfile.mkdtemp(prefix="nearglue-", dir=None if short_enough else "/tmp")
-        self.address = f"ipc://{self._folder}/{role}"
-        reading, writing = os.pipe()
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-u", "-m", __name__, role, str(reading)],
-            stdin=subprocess.DEVNULL,
-            stdout=2,  # what user code prints must not mix with a result on standard output
-            pass_fds=[reading],
-            start_new_session=True,  # Ctrl-C is for the controller alone
-        )
-        os.close(reading)
-        self._lifeline = os.fdopen(writing, "wb")
-        with contextlib.suppress(BrokenPipeError):  # the connection will report the death
-            pickle.dump((sys.path, self.address, self._folder, pickled), self._lifeline)
-            self._lifeline.flush()
+        with contextlib.ExitStack() as closing:
+            folder = tempfile.mkdtemp(prefix="nearglue-", dir=None if short_enough else "/tmp")
+            closing.callback(shutil.rmtree, folder, ignore_errors=True)
+            self.address = f"ipc://{folder}/{role}"
+            reading, writing = os.pipe()
+            self._lifeline = closing.enter_context(os.fdopen(writing, "wb"))
+            with os.fdopen(reading, "rb"):
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", "-u", "-m", __name__, role, str(reading), folder],
+                    cwd=directory,
+                    stdin=subprocess.DEVNULL,
+                    stdout=2,  # what user code prints must not mix with a result on standard output
+                    pass_fds=[reading],
+                    start_new_session=True,  # Ctrl-C is for the controller alone
+                )
+                closing.callback(self._end)
+            with contextlib.suppress(BrokenPipeError):  # the connection will report the death
+                pickle.dump(([str(Path(entry).absolute()) for entry in sys.path], pickled), self._lifeline)
+                self._lifeline.flush()
+            self._closing = closing.pop_all()
 
-    def is_alive(self) -> bool:
-        return self._process.poll() is None
+    def is_running(self) -> bool:
+        """False once it has ended or been stopped, which no heartbeat can show before it listens."""
+        with contextlib.suppress(ChildProcessError):
+            return os.waitpid(self._process.pid, os.WNOHANG | os.WUNTRACED) == (0, 0)
+        return False
 
     def stop(self) -> None:
         """Ask the server to end; `close` waits for it."""
         with contextlib.suppress(BrokenPipeError):
             self._lifeline.close()
+        self._process.send_signal(signal.SIGCONT)
 
     def close(self) -> None:
-        self.stop()
+        self._closing.close()
+
+    def _end(self) -> None:
         try:
+            self.stop()
             self._process.wait(_GRACE_SECONDS + 1)
         except subprocess.TimeoutExpired:
             pass
@@ -63,22 +78,26 @@ class ChildServer:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)  # the server if stuck, and whatever it started
             self._process.wait()
-            shutil.rmtree(self._folder, ignore_errors=True)
 
 
 def _follow_parent(lifeline: BinaryIO, folder: str) -> None:
     """The pipe closes when the controller lets go of it, or dies in any way."""
     lifeline.read()
     shutil.rmtree(folder, ignore_errors=True)
+    sys.unraisablehook = lambda unraisable: None  # the signal may land in a finaliser or inside the compiler
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
     time.sleep(_GRACE_SECONDS)
     os.killpg(0, signal.SIGKILL)
 
 
-def _serve_as_child(role: str, descriptor: int) -> None:
+def _serve_as_child(role: str, descriptor: int, folder: str) -> None:
     os.set_inheritable(descriptor, False)
-    lifeline = os.fdopen(descriptor, "rb")
-    sys.path[:], address, folder, pickled = pickle.load(lifeline)
+    lifeline, address = os.fdopen(descriptor, "rb"), f"ipc://{folder}/{role}"
+    try:
+        sys.path[:], pickled = pickle.load(lifeline)
+    except (EOFError, pickle.UnpicklingError):  # the controller ended before it had said what to serve
+        shutil.rmtree(folder, ignore_errors=True)
+        return
     threading.Thread(target=_follow_parent, args=(lifeline, folder), daemon=True).start()
     from nearglue.serving import serve
 
@@ -92,4 +111,4 @@ def _serve_as_child(role: str, descriptor: int) -> None:
 
 
 if __name__ == "__main__":
-    _serve_as_child(sys.argv[1], int(sys.argv[2]))
+    _serve_as_child(sys.argv[1], int(sys.argv[2]), sys.argv[3])

@@ -2,6 +2,7 @@
 
 import contextlib
 import secrets
+from collections.abc import Iterator
 from types import TracebackType
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
@@ -12,7 +13,9 @@ from nearglue.children import ChildServer
 from nearglue.contract import Seed, StepCap, TaskSpec
 from nearglue.errors import NearglueError, PeerError, unknown_name
 from nearglue.population import Population
-from nearglue.protocol.connection import Connection, InProcess, Message, Peer, greet
+from nearglue.protocol.addresses import local_address
+from nearglue.protocol.connection import Connection, Copying, InProcess, Message, Peer, greet
+from nearglue.protocol.encoding import as_received
 from nearglue.seeds import Purpose, episode_seeds
 from nearglue.settings import Settings, explained
 
@@ -55,6 +58,7 @@ class Controller:
     """Joins a task and an agent. Each is started here, or found at the address of a running server.
 
     A task or an agent is a name, `FILE.py:Class`, `module:Class`, a class, a factory or an instance.
+    `directory` is where those started here work; under the local coupling, so does this process until `close`.
     """
 
     def __init__(
@@ -65,19 +69,21 @@ class Controller:
         env_at: str | None = None,
         agent_at: str | None = None,
         coupling: Coupling = "rollout",
+        directory: str | None = None,
     ) -> None:
         _check_choice(task, agent, env_at, agent_at, coupling)
         agent = "near" if agent is None else agent
         self._coupling, self._session = coupling, secrets.token_hex(8)
         self._children: list[ChildServer] = []
-        self._peers: list[Peer] = []
+        self._resources, self._closed, self._directory = contextlib.ExitStack(), False, directory
+        self.env_at, self.agent_at = (None if at is None else local_address(at) for at in (env_at, agent_at))
         self._spec: TaskSpec | None = None
         try:
             if coupling == "local":
                 self._join_here(task, agent)
             else:
-                self._env, self._env_address = self._connect("environment", task, env_at)
-                self._agent, _ = self._connect("agent", agent, agent_at)
+                self._env, self._env_address = self._connect("environment", task, self.env_at)
+                self._agent, _ = self._connect("agent", agent, self.agent_at)
             self.env_hello, self.agent_hello = greet(self._env, "environment"), greet(self._agent, "agent")
         except BaseException:
             self._let_go()
@@ -91,30 +97,37 @@ class Controller:
         threads: int | None = None,
     ) -> TaskSpec:
         """Begin an experiment. Afterwards `env_settings`, `agent_settings` and `exchange` say what was agreed."""
+        self._check_open()
         with explained():
-            _check_numbers(seed=seed, threads=threads)
+            seed, threads, _ = _checked_numbers(seed=seed, threads=threads)
+        for_env, for_agent = _checked_settings("env", env_settings), _checked_settings("agent", agent_settings)
         self._spec, self._episodes = None, 0
-        environment = self._env.call("init", settings=env_settings or {}, threads=threads)
-        with explained("the task's rule "):
-            spec = TaskSpec.from_message(environment["spec"], seed)
-        self._observations, self._actions = spec.observations, spec.actions
-        agent = self._agent.call(
-            "init",
-            spec=environment["spec"],
-            seed=seed,
-            environment={"address": self._env_address, "session": self._session},
-            exchanges=["step"] if self._coupling == "step" else environment.get("exchanges", ["step"]),
-            settings=agent_settings or {},
-        )
-        self.env_settings: Settings = environment.get("settings", {})
-        self.agent_settings: Settings = agent.get("settings", {})
-        self.exchange: str = agent.get("exchange", "step")
+        environment = self._env.call("init", settings=for_env, threads=threads)
+        try:
+            with _understood("environment"), explained("the task's rule "):
+                spec = TaskSpec.from_message(environment["spec"], seed)
+            agent = self._agent.call(
+                "init",
+                spec=environment["spec"],
+                seed=seed,
+                environment={"address": self._env_address, "session": self._session},
+                exchanges=["step"] if self._coupling == "step" else environment.get("exchanges") or ["step"],
+                settings=for_agent,
+            )
+        except Exception:
+            with contextlib.suppress(NearglueError):
+                self._env.call("cleanup")  # or it would stay claimed by an experiment that never began
+            raise
+        self.env_settings: Settings = environment.get("settings") or {}
+        self.agent_settings: Settings = agent.get("settings") or {}
+        self.exchange: str = agent.get("exchange") or "step"
         self._spec = spec
         return spec
 
     @property
     def spec(self) -> TaskSpec:
         if self._spec is None:
+            self._check_open()
             raise NearglueError("the experiment has not begun: call init first")
         return self._spec
 
@@ -141,8 +154,10 @@ class Controller:
         """End the experiment. The servers stay, and `init` begins another."""
         if self._spec is not None:
             self._spec = None
-            self._agent.call("cleanup")
-            self._env.call("cleanup")
+            try:
+                self._agent.call("cleanup")
+            finally:
+                self._env.call("cleanup")
 
     def warm_up(self) -> None:
         """Compile now what the first generation would otherwise compile."""
@@ -151,7 +166,8 @@ class Controller:
     def generation(self, target: float | None = None) -> Generation:
         """Evaluate a learner's population and breed the next; or let a plain agent play a batch of episodes."""
         reply = self._ask_agent("generation", target=target)
-        return Generation(reply["row"], reply.get("stop"))
+        with _understood("agent"):
+            return Generation(reply["row"], reply.get("stop"))
 
     def champion(self) -> Population | None:
         """The best network so far, for `nearglue.Policy`. A plain agent has none."""
@@ -160,7 +176,8 @@ class Controller:
 
     def score(self, episodes: int | None = None) -> Score:
         reply = self._ask_agent("score", episodes=episodes)
-        return Score(*(reply[name] for name in Score._fields))
+        with _understood("agent"):
+            return Score(reply["score"], reply["error"], reply["episodes"], reply["capped"], reply.get("solved"))
 
     def state(self) -> Message:
         """The search between two generations, as plain data for `restore`."""
@@ -190,25 +207,31 @@ class Controller:
         from nearglue.agent_side.host import AgentHost
         from nearglue.env_side.host import EnvironmentHost
 
-        self._env, self._env_address = InProcess(EnvironmentHost(task)), ""
-        self._agent = InProcess(AgentHost(agent, environment=self._env))
+        if self._directory is not None:
+            self._resources.enter_context(contextlib.chdir(self._directory))
+        environment = EnvironmentHost(task)
+        self._env, self._env_address = Copying(environment), ""
+        self._agent = Copying(AgentHost(agent, environment=InProcess(environment)))
 
     def _connect(self, role: str, target: object, address: str | None) -> tuple[Peer, str]:
         starting = None
         if address is None:
-            self._children.append(child := ChildServer(role, target))
-            address, starting = child.address, child.is_alive
-        self._peers.append(peer := Connection(role, address, self._session, starting))
+            self._children.append(child := ChildServer(role, target, self._directory))
+            self._resources.callback(child.close)
+            address, starting = child.address, child.is_running
+        peer = Connection(role, address, self._session, starting)
+        self._resources.callback(peer.close)
         return peer, address
 
     def _let_go(self) -> None:
-        with contextlib.ExitStack() as closing:
-            for peer in self._peers:
-                peer.close()
-            for child in self._children:
-                child.stop()
-                closing.callback(child.close)
-            self._peers, self._children = [], []
+        self._closed = True
+        with self._resources:
+            while self._children:  # both are asked before either is waited for
+                self._children.pop().stop()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise NearglueError("the controller has been closed")
 
     def _ask_agent(self, name: str, **arguments: Any) -> Message:
         _ = self.spec
@@ -217,22 +240,42 @@ class Controller:
     def _next_episode(self, max_steps: int | None) -> Message:
         spec = self.spec
         with explained():
-            _check_numbers(max_steps=max_steps or None)  # as in RL-Glue, 0 asks for no cap of our own
+            _, _, max_steps = _checked_numbers(max_steps=max_steps or None)  # as in RL-Glue, 0 asks for no cap
         self._episodes += 1
         seed = episode_seeds(spec.seed, Purpose.EPISODE, self._episodes, (1,))[0]
-        return {"seed": int(seed), "max_steps": int(max_steps or spec.rules.step_cap)}
+        return {"seed": int(seed), "max_steps": max_steps or spec.rules.step_cap}
 
     def _step(self, reply: Message) -> Step:
-        observation = self._observations.unpack(reply["observation"])[0]
-        action = None if reply["action"] is None else self._actions.unpack(reply["action"])[0]
-        return Step(observation, action, *(reply[name] for name in Step._fields[2:]))
+        with _understood("agent"):
+            observation = self.spec.observations.unpack(reply["observation"])[0]
+            action = None if reply.get("action") is None else self.spec.actions.unpack(reply["action"])[0]
+            return Step(observation, action, *(reply[name] for name in Step._fields[2:]))
+
+
+@contextlib.contextmanager
+def _understood(role: str) -> Iterator[None]:
+    """For reading a reply, since anyone may have written the server."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        fault = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise PeerError(f"the {role} sent a bad reply: {fault}") from None
+
+
+def _checked_settings(side: str, settings: Settings | None) -> Settings:
+    for name, value in (settings or {}).items():
+        try:
+            as_received(value)
+        except NearglueError as error:
+            raise NearglueError(f"bad value for {side}.{name}: {error}") from None
+    return dict(settings or {})
 
 
 @validate_call
-def _check_numbers(
+def _checked_numbers(
     seed: Seed = 0, threads: Annotated[int, Field(ge=1, le=4096)] | None = None, max_steps: StepCap | None = None
-) -> None:
-    pass
+) -> tuple[int, int | None, int | None]:
+    return seed, threads, max_steps
 
 
 def _check_choice(task: object, agent: object, env_at: str | None, agent_at: str | None, coupling: str) -> None:

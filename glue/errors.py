@@ -18,10 +18,11 @@ class RemoteError(NearglueError):
     def __init__(self, message: str, traceback: str = "") -> None:
         super().__init__(message)
         self.traceback = traceback
-        self.add_note(traceback)
+        if traceback:
+            self.add_note(traceback)
 
 
 def unknown_name(what: str, name: str, valid: Iterable[str]) -> NearglueError:
-    nearest = get_close_matches(name, list(valid), n=1, cutoff=0)
+    nearest = get_close_matches(str(name), list(valid), n=1, cutoff=0)
     advice = f"the nearest valid name is {nearest[0]!r}" if nearest else "there are none to choose from"
     return NearglueError(f"unknown {what} {name!r}; {advice}")

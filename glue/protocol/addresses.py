@@ -1,8 +1,10 @@
 """Addresses. The protocol has no authentication, so they all stay on this machine."""
 
+import errno
 import ipaddress
 import re
 import socket
+from pathlib import Path
 
 import zmq
 
@@ -13,20 +15,23 @@ IPC = "ipc://"
 
 def local_address(address: str) -> str:
     """The address in ZeroMQ's spelling. `PORT` and `HOST:PORT` are short for TCP addresses."""
-    if address.startswith(IPC) and address[len(IPC) :][:1] not in ("", "@"):
-        if len(address.encode()) - len(IPC) > zmq.IPC_PATH_MAX_LEN:
-            raise NearglueError(f"the path in {address} is longer than {zmq.IPC_PATH_MAX_LEN} bytes")
-        return address
-    match = re.fullmatch(r"(?:(?:tcp://)?([^:/]+):)?(\d{1,5})", address)
+    address = str(address)
+    # A leading @ or * asks ZeroMQ for a socket that no folder's permissions protect.
+    if re.fullmatch(f"{IPC}[^@*].*", address) and address.isprintable():
+        path = Path(address.removeprefix(IPC)).absolute()  # the agent may work in another directory
+        if len(bytes(path)) > zmq.IPC_PATH_MAX_LEN:
+            raise NearglueError(f"the socket's path {path} is longer than {zmq.IPC_PATH_MAX_LEN} bytes")
+        return f"{IPC}{path}"
+    match = re.fullmatch(r"(?:(?:tcp://)?([^:/]+):)?([0-9]{1,5})", address)
     if not match or int(match[2]) > 65535:
         raise NearglueError(f"{address!r} is no address: write tcp://127.0.0.1:PORT or ipc://PATH")
     host = "127.0.0.1" if match[1] in (None, "localhost") else match[1]
     if not _is_loopback(host):
         raise NearglueError(
-            f"{address} is not a loopback address, and the protocol has no authentication: "
+            f"{address!r} is not a loopback address, and the protocol has no authentication: "
             "use 127.0.0.1, and an SSH tunnel between machines"
         )
-    return f"tcp://{host}:{match[2]}"
+    return f"tcp://{host}:{int(match[2])}"
 
 
 def _is_loopback(host: str) -> bool:
@@ -36,6 +41,10 @@ def _is_loopback(host: str) -> bool:
         return False
 
 
-def is_served(ipc_address: str) -> bool:
+def is_taken(path: Path) -> bool:
+    """Whether anything is at this path but the socket of a server that has ended."""
+    if not path.is_socket():
+        return path.exists() or path.is_symlink()
     with socket.socket(socket.AF_UNIX) as probe:
-        return probe.connect_ex(ipc_address.removeprefix(IPC)) == 0
+        probe.setblocking(False)
+        return probe.connect_ex(str(path)) != errno.ECONNREFUSED

@@ -9,7 +9,7 @@ import zmq
 
 from nearglue.errors import NearglueError, PeerError, RemoteError
 from nearglue.protocol.addresses import local_address
-from nearglue.protocol.encoding import MAX_MESSAGE_BYTES, PROTOCOL_VERSION, decode, encode_message
+from nearglue.protocol.encoding import MAX_MESSAGE_BYTES, PROTOCOL_VERSION, as_received, decode, encode_message
 
 ABSENT_SECONDS = 6
 _OPTIONS = {
@@ -45,6 +45,14 @@ class InProcess:
         pass
 
 
+class Copying(InProcess):
+    """Also hands over what the wire would, so that settings and states are the same under every coupling."""
+
+    def call(self, name: str, /, **arguments: Any) -> Message:
+        reply: Message = as_received(super().call(name, **as_received(arguments)))
+        return reply
+
+
 class Connection:
     """Calls one server. A call takes as long as it needs, but fails soon if the server is gone.
 
@@ -66,6 +74,8 @@ class Connection:
         self._socket.connect(address)
 
     def call(self, name: str, /, **arguments: Any) -> Message:
+        if self._lost:
+            self._check_alive()
         self._last_id += 1
         request = {
             "protocol": PROTOCOL_VERSION,
@@ -92,7 +102,9 @@ class Connection:
                 raise PeerError(f"{self._who} sent a bad reply: {error}") from None
             if not isinstance(reply, dict) or "id" not in reply:
                 raise PeerError(f"{self._who} sent a reply that is not a map with an id")
-            if reply["id"] == self._last_id:  # anything else answers an interrupted call, or asks if we live
+            unreadable = reply["id"] is None and "error" in reply
+            # Anything else answers an interrupted call, or asks if we live.
+            if unreadable or (isinstance(reply["id"], int | float) and reply["id"] == self._last_id):
                 return reply
 
     def _check_alive(self) -> None:
@@ -129,4 +141,6 @@ def greet(peer: Peer, role: str) -> Message:
         raise PeerError(f"the {role} speaks protocol {hello.get('protocol')!r}, and we speak {PROTOCOL_VERSION}")
     if hello.get("role") != role:
         raise PeerError(f"the address given for the {role} belongs to an {hello.get('role')}")
+    if not isinstance(hello.get("name"), str):
+        raise PeerError(f"the {role} gave no name in its hello")
     return hello

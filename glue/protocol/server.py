@@ -1,5 +1,6 @@
 """The answering end of the protocol."""
 
+import inspect
 import traceback
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn, Protocol
@@ -7,11 +8,12 @@ from typing import Any, ClassVar, NoReturn, Protocol
 import zmq
 
 from nearglue.errors import NearglueError, PeerError, RemoteError
-from nearglue.protocol.addresses import IPC, is_served, local_address
+from nearglue.protocol.addresses import IPC, is_taken, local_address
 from nearglue.protocol.connection import Message
 from nearglue.protocol.encoding import MAX_MESSAGE_BYTES, PROTOCOL_VERSION, decode, encode, encode_message
 
 _MORE_TO_SEND, _MORE_TO_READ = int(zmq.SNDMORE), int(zmq.RCVMORE)
+_LONGEST_TEXT = 100_000
 
 
 class Host(Protocol):
@@ -27,11 +29,12 @@ class Server:
     """Serves one experiment at a time: from its `init` until its `cleanup`, or until its controller is gone."""
 
     def __init__(self, host: Host, address: str) -> None:
-        self._host, self._session, self._controller = host, None, b""
+        self._host, self._controller = host, b""
+        self._session: str | None = None
         address = local_address(address)
         self._file = Path(address.removeprefix(IPC)) if address.startswith(IPC) else None
         # ZeroMQ would delete whatever is at the path, a live socket too.
-        if self._file and self._file.exists() and (not self._file.is_socket() or is_served(address)):
+        if self._file and is_taken(self._file):
             raise NearglueError(f"cannot bind {address}: Address already in use")
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.ROUTER)
         for option, value in {zmq.LINGER: 0, zmq.MAXMSGSIZE: MAX_MESSAGE_BYTES, zmq.ROUTER_MANDATORY: 1}.items():
@@ -72,35 +75,60 @@ class Server:
             request_id = request["id"]
             return encode_message({"id": request_id, "result": self._dispatch(sender, request)})
         except Exception as error:
-            return encode({"id": request_id, "error": _describe(error, self._host.role)})
+            fault = {key: _sendable(text) for key, text in _describe(error, self._host.role).items()}
+            return encode({"id": request_id, "error": fault})
 
     def _dispatch(self, sender: bytes, request: Message) -> Any:
         name, role, session = request.get("call"), self._host.role, request.get("session")
-        if request.get("protocol") != PROTOCOL_VERSION:
-            raise PeerError(f"the {role} speaks protocol {PROTOCOL_VERSION}, not {request.get('protocol')!r}")
-        if name not in self._host.calls:
-            raise NearglueError(f"the {role} has no call {name!r}")
+        if type(version := request.get("protocol")) is not int or version != PROTOCOL_VERSION:
+            raise PeerError(f"the {role} speaks protocol {PROTOCOL_VERSION}, not {version!r:.40}")
+        if not isinstance(name, str) or name not in self._host.calls:
+            raise NearglueError(f"the {role} has no call {name!r:.40}")
+        if name == "hello":
+            return self._call(name, request)
+        if not isinstance(session, str):
+            raise NearglueError(f"{name} needs a string as its session")
         if name == "init":
             if self._session not in (None, session) and self._send(self._controller, encode({"id": None})):
                 raise NearglueError(f"the {role} at {self.address} is busy with another experiment")
+            self._session = None  # an init that fails leaves the server free
+            result = self._call(name, request)
             self._session, self._controller = session, sender
-        elif name != "hello" and (self._session is None or session != self._session):
+            return result
+        if session != self._session:
             raise NearglueError(f"the {role} at {self.address} has had no init from this experiment")
-        elif name == "cleanup":
+        if name == "cleanup":
             self._session = None
-        return getattr(self._host, name)(**request.get("args", {}))
+        return self._call(name, request)
+
+    def _call(self, name: str, request: Message) -> Any:
+        method, arguments = getattr(self._host, name), request.get("args")
+        arguments = {} if arguments is None else arguments
+        try:
+            return method(**arguments)
+        except TypeError:
+            try:  # only now, since this costs as much as a whole step
+                inspect.signature(method).bind(**arguments)
+            except TypeError as error:
+                raise NearglueError(f"the args of {name} are wrong: {error}") from None
+            raise
 
     def _send(self, receiver: bytes, data: bytes) -> bool:
-        """False if the receiver has gone, or has stopped reading."""
+        """False if the receiver has gone. One that has stopped reading loses the message."""
         try:
             self._socket.send(receiver, _MORE_TO_SEND)
             self._socket.send(data)
-        except zmq.ZMQError:
-            return False
+        except zmq.ZMQError as error:
+            return isinstance(error, zmq.Again)
         return True
 
 
-def _describe(error: Exception, role: str) -> Message:
+def _sendable(text: str) -> str:
+    """Reporting an error must not fail, whatever its text holds."""
+    return text[-_LONGEST_TEXT:].encode(errors="backslashreplace").decode()
+
+
+def _describe(error: Exception, role: str) -> dict[str, str]:
     if isinstance(error, RemoteError):
         return {"type": "exception", "message": str(error), "traceback": error.traceback}
     if isinstance(error, NearglueError):
