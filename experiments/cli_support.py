@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from nearglue.errors import NearglueError, RemoteError
+from nearglue.experiments.interrupts import sure_interrupts
 
 if TYPE_CHECKING:
     from nearglue.experiments.run_result import RunResult
@@ -24,6 +25,7 @@ _STOPS = {
     "target": "the target was reached",
     "generations": "the generations were spent",
     "seconds": "the time was spent",
+    "callback": "the callback asked for it",
 }
 
 
@@ -50,7 +52,7 @@ def _parse_value(text: str) -> Any:
     for parse in int, float, json.loads:
         try:
             return parse(text)
-        except ValueError:
+        except (ValueError, RecursionError):
             continue
     return text
 
@@ -59,14 +61,15 @@ def _parse_value(text: str) -> Any:
 def plain_failures() -> Iterator[None]:
     """One line for a fault that we can explain; the user's own traceback for one in their code."""
     try:
-        yield
+        with sure_interrupts():
+            yield
     except KeyboardInterrupt as interrupt:
         print(f"Interrupted. {interrupt}".strip(), file=sys.stderr)
         raise typer.Exit(130) from None
     except (NearglueError, OSError) as error:
         if isinstance(error, RemoteError) and error.traceback:
             print(error.traceback, file=sys.stderr)
-        print("error:", *str(error).split(), file=sys.stderr)
+        print("error:", *map(str.strip, str(error).splitlines()), file=sys.stderr)
         raise typer.Exit(1) from None
 
 
@@ -84,7 +87,7 @@ def show_result(result: "RunResult", as_json: bool) -> None:
         "task": result.task,
         "agent": f"{result.agent}, seed {result.seed}",
         "search": f"{counts} in {result.seconds:.1f} s",
-        "stopped": _STOPS[result.stop],
+        "stopped": _STOPS.get(result.stop, result.stop),
         "score": score,
         "solved": {True: "yes", False: "no", None: None}[result.solved],
         "folder": result.run_dir,

@@ -7,14 +7,18 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-import pydantic_core
-
 from nearglue.errors import NearglueError
+from nearglue.experiments.exact_json import tagged, untagged
 from nearglue.protocol.encoding import decode, encode
 
 
+def partial_name(name: str) -> str:
+    """What a file is called until it is whole."""
+    return f".{name}.partial"
+
+
 def write_atomically(path: Path, data: bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(partial_name(path.name))
     try:
         with partial.open("wb") as file:
             file.write(data)
@@ -26,15 +30,14 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
-    """Standard JSON has no infinity, so it is written as Python's `json` module reads it back."""
-    data = pydantic_core.to_json(value, indent=2, inf_nan_mode="constants", fallback=lambda array: array.tolist())
-    write_atomically(path, data + b"\n")
+    text = json.dumps(tagged(value), indent=2, ensure_ascii=False, allow_nan=False)
+    write_atomically(path, f"{text}\n".encode(errors="backslashreplace"))  # a path need not be valid UTF-8
 
 
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
+        return json.loads(path.read_bytes(), object_hook=untagged)
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise NearglueError(f"{path} is damaged: {error}") from None
 
 

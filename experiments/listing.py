@@ -28,7 +28,7 @@ def catalogue(name: str | None = None) -> list[Entry]:
 def _entry(role: registry.Role, name: str) -> Entry:
     try:
         source = registry.load_registered(role, name)
-    except ImportError as error:  # one broken plug-in must not hide the rest
+    except Exception as error:  # one broken plug-in must not hide the rest
         return Entry(role, name, f"Cannot be loaded: {error}", {})
     summary = (inspect.getdoc(source) or "").partition("\n")[0]
     if (meant := registry.name_of(role, name)) != name:

@@ -7,20 +7,21 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from itertools import count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
-from pydantic import Field
+from pydantic import Field, ValidationError
 from pydantic.dataclasses import dataclass
 
 from nearglue.contract import TaskSpec
 from nearglue.errors import NearglueError
-from nearglue.experiments.files import read_json, read_packed, write_json, write_packed
+from nearglue.experiments.files import partial_name, read_json, read_packed, write_json, write_packed
 from nearglue.population import Population
 from nearglue.protocol.connection import Message
-from nearglue.settings import Settings, explained
+from nearglue.settings import Settings
 
 if TYPE_CHECKING:
     from nearglue.policy import Policy
@@ -41,7 +42,7 @@ class Budget:
 
 @dataclass(frozen=True, kw_only=True)
 class RunRecord:
-    """All that is needed to repeat or continue a run."""
+    """All that is needed to repeat or continue a run. `directory` is where the user's own code ran, if any did."""
 
     format: int = FORMAT
     task: str
@@ -51,19 +52,24 @@ class RunRecord:
     env_settings: Settings
     agent_settings: Settings
     coupling: str
-    env_at: str | None
-    agent_at: str | None
+    env_at: str | None = None
+    agent_at: str | None = None
+    directory: str | None = None
     versions: dict[str, str]
 
 
 @dataclass
 class Progress:
-    """Where a run stands: the latest row of its history, time and invalid fitnesses so far, and any stop."""
+    """Where a run stands: the latest row of its history, time and invalid fitnesses so far, and any stop.
+
+    `target` is the one that was in force for that row, since a resumed run may have another.
+    """
 
     row: dict[str, int | float] = Field(default_factory=dict)
     seconds: float = 0.0
     invalid: int = 0
     stop: str | None = None
+    target: float | None = None
 
     @property
     def generation(self) -> int:
@@ -90,7 +96,8 @@ class RunFolder:
         return folder
 
     def refuse_if_used(self) -> None:
-        if self.path.exists() and (not self.path.is_dir() or any(file.name != LOCK for file in self.path.iterdir())):
+        harmless = {LOCK, partial_name(RECORD)}  # left by a run that was killed before it had begun
+        if self.path.exists() and (not self.path.is_dir() or {file.name for file in self.path.iterdir()} - harmless):
             advice = "resume it, or choose" if (self.path / RECORD).exists() else "choose"
             raise NearglueError(f"{self.path} already exists and is not an empty folder: {advice} another")
 
@@ -108,18 +115,13 @@ class RunFolder:
             lock.release()
 
     def write_record(self, record: RunRecord) -> None:
-        write_json(self.path / RECORD, record)
+        write_json(self.path / RECORD, asdict(record))
 
     def read_record(self) -> RunRecord:
         if not (self.path / RECORD).is_file():
             raise NearglueError(f"{self.path} is not a run folder: it has no {RECORD}")
         record = read_json(self.path / RECORD)
-        found = record.get("format") if isinstance(record, dict) else None
-        if found != FORMAT:
-            raise NearglueError(
-                f"{self.path} has format {found!r}, and this nearglue reads format {FORMAT}: upgrade it"
-            )
-        with explained(f"{self.path / RECORD}: "):
+        with self._reading(RECORD, record):
             return RunRecord(**record)
 
     def append_history(self, row: dict[str, float]) -> None:
@@ -135,27 +137,58 @@ class RunFolder:
 
     def rewind(self, generation: int) -> None:
         """Drop what was written after this generation's checkpoint; a resumed run writes it again."""
-        (self.path / RESULT).unlink(missing_ok=True)
         with (self.path / HISTORY).open("a+b") as file:
             file.seek(0)
-            file.truncate(sum(map(len, islice(file, generation + 1 if generation else 0))))
+            wanted = generation + 1 if generation else 0
+            lengths = [len(line) for line in islice(file, wanted) if line.endswith(b"\n")]
+            if len(lengths) < wanted:
+                raise NearglueError(f"{file.name} is damaged: it ends before the checkpoint's generation {generation}")
+            (self.path / RESULT).unlink(missing_ok=True)
+            file.truncate(sum(lengths))
 
     def write_checkpoint(self, progress: Progress, state: Message, champion: Population | None, spec: TaskSpec) -> None:
         with (self.path / HISTORY).open("ab") as history:
             os.fsync(history.fileno())  # a checkpoint must never be ahead of the history
-        write_packed(self.path / CHECKPOINT, {"progress": vars(progress), "state": state})
         if champion:
             spaces = TaskSpec(spec.observation_space, spec.action_space).to_message()
-            write_packed(self.path / CHAMPION, {"network": champion.to_message(), "spec": spaces})
+            write_packed(self.path / CHAMPION, {"format": FORMAT, "network": champion.to_message(), "spec": spaces})
+        write_packed(self.path / CHECKPOINT, {"format": FORMAT, "progress": vars(progress), "state": state})
 
     def read_checkpoint(self) -> tuple[Progress, Message | None]:
         if not (self.path / CHECKPOINT).exists():
+            if (self.path / RESULT).exists():  # starting again would overwrite a finished run
+                raise NearglueError(f"{self.path} is damaged: it has a result but no {CHECKPOINT}")
             return Progress(), None
         checkpoint = read_packed(self.path / CHECKPOINT)
-        return Progress(**checkpoint["progress"]), checkpoint["state"]
+        with self._reading(CHECKPOINT, checkpoint):
+            return Progress(**checkpoint["progress"]), checkpoint["state"]
+
+    def read_champion(self) -> tuple[Population, TaskSpec]:
+        if not (self.path / CHAMPION).exists():
+            raise NearglueError(f"{self.path} has no champion: its agent is a plain one, or no network has been scored")
+        saved = read_packed(self.path / CHAMPION)
+        with self._reading(CHAMPION, saved):
+            return Population.from_message(saved["network"]), TaskSpec.from_message(saved["spec"])
 
     def write_result(self, result: dict[str, Any]) -> None:
-        write_json(self.path / RESULT, result)
+        """Without the folder's own path, which would be wrong once it is moved."""
+        write_json(self.path / RESULT, {name: value for name, value in result.items() if name != "run_dir"})
+
+    @contextmanager
+    def _reading(self, name: str, content: Any) -> Iterator[None]:
+        """Check a file's format number, and report in one line whatever its content then lacks."""
+        path, found = self.path / name, content.get("format") if isinstance(content, dict) else None
+        if type(found) is not int or found < 1:
+            raise NearglueError(f"{path} is damaged: it has no format number")
+        if found > FORMAT:
+            raise NearglueError(f"{path} has format {found}, and this nearglue reads format {FORMAT}: upgrade it")
+        try:
+            yield
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise NearglueError(f"{path} is damaged: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+        except (KeyError, TypeError, ValueError) as error:
+            raise NearglueError(f"{path} is damaged: {error!r}") from None
 
 
 def load_champion(run_dir: str | os.PathLike[str]) -> "Policy":
@@ -164,7 +197,4 @@ def load_champion(run_dir: str | os.PathLike[str]) -> "Policy":
 
     folder = RunFolder(run_dir)
     folder.read_record()
-    if not (folder.path / CHAMPION).exists():
-        raise NearglueError(f"{folder.path} has no champion: its agent is a plain one, or no generation has finished")
-    saved = read_packed(folder.path / CHAMPION)
-    return Policy(Population.from_message(saved["network"]), TaskSpec.from_message(saved["spec"]))
+    return Policy(*folder.read_champion())

@@ -3,7 +3,7 @@
 import math
 import shlex
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -27,17 +27,18 @@ def carry_on(
     reached: Progress,
     callback: Callback | None,
     shown: bool,
+    notes: Sequence[str] = (),
 ) -> RunResult:
     with _resumable(folder), progress_bar(record.task.rpartition(":")[2], shown) as update:
-        update(reached.generation, None, "compiling (once for each task)")
+        update(reached.generation, record.budget.generations, "preparing (a new task compiles for some seconds)")
         controller.warm_up()
         stop = _search(controller, folder, record.budget, reached, callback, update)
         update(reached.generation, record.budget.generations, "scoring the champion")
         score = controller.score()
 
-    target, warnings = record.budget.target, []
+    target, warnings = record.budget.target, [*notes]
     if reached.invalid:
-        warnings.append(f"{reached.invalid} evaluations had a NaN or infinite fitness; they were ranked last")
+        warnings.append(f"{reached.invalid:,} evaluations had a NaN or infinite fitness; they were ranked last")
     if not math.isfinite(score.score):
         warnings.append("the champion met a NaN or infinite reward while it was scored")
     if score.capped and controller.spec.rules.max_steps is None:
@@ -53,6 +54,7 @@ def carry_on(
         evaluations=int(reached.row["evaluations"]),
         episodes=int(reached.row["episodes"]),
         steps=int(reached.row["steps"]),
+        invalid=reached.invalid,
         seconds=reached.seconds,
         score=score.score,
         score_error=score.error,
@@ -86,6 +88,7 @@ def _search(
     origin, due = time.perf_counter() - reached.seconds, 0.0
     while not (stop := _reason_to_stop(reached, budget)):
         reached.row, reached.stop = controller.generation(budget.target)
+        reached.target = budget.target
         reached.invalid += int(reached.row.get("invalid", 0))
         reached.seconds = time.perf_counter() - origin
         folder.append_history(reached.row)
@@ -107,7 +110,7 @@ def _is_true(answer: object) -> bool:
 
 
 def _reason_to_stop(reached: Progress, budget: Budget) -> str | None:
-    if reached.stop:
+    if reached.stop and (reached.stop != "target" or reached.target == budget.target):
         return reached.stop
     if reached.generation >= (budget.generations or math.inf):
         return "generations"

@@ -22,6 +22,7 @@ class RunResult:
     evaluations: int
     episodes: int
     steps: int
+    invalid: int
     seconds: float
     score: float
     score_error: float

@@ -4,8 +4,10 @@ import os
 import platform
 from dataclasses import asdict, replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
+from nearglue import registry
 from nearglue.controller import Controller, Coupling
 from nearglue.errors import NearglueError
 from nearglue.experiments.presets import preset
@@ -41,19 +43,20 @@ def run(
     if out is not None:
         RunFolder(out).refuse_if_used()
     with Controller(task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling) as controller:
-        task_name, agent_name = str(controller.env_hello["name"]), str(controller.agent_hello["name"])
-        agent_settings = preset(task_name, agent_name) | controller.agent_hello.get("settings", {}) | given["agent"]
-        rules = controller.init(seed, given["env"], agent_settings, threads).rules
+        task_name, agent_name = controller.env_hello["name"], controller.agent_hello["name"]
+        served = controller.agent_hello.get("settings") or {}
+        spec = controller.init(seed, given["env"], preset(task_name, agent_name) | served | given["agent"], threads)
         record = RunRecord(
             task=task_name,
             agent=agent_name,
-            seed=seed,
-            budget=_budget(Budget(generations=rules.generations, target=rules.target), **asdict(budget)),
+            seed=spec.seed,
+            budget=_budget(Budget(generations=spec.rules.generations, target=spec.rules.target), **asdict(budget)),
             env_settings=controller.env_settings,
             agent_settings=controller.agent_settings,
             coupling=coupling,
-            env_at=env_at,
-            agent_at=agent_at,
+            env_at=controller.env_at,
+            agent_at=controller.agent_at,
+            directory=_directory_for(task, agent),
             versions=_versions(),
         )
         folder = RunFolder.named_after(task_name, agent_name) if out is None else RunFolder(out)
@@ -72,12 +75,15 @@ def resume(
     threads: int | None = None,
     task: object = None,
     agent: object = None,
+    env_at: str | None = None,
+    agent_at: str | None = None,
     callback: Callback | None = None,
     progress: bool = False,
 ) -> RunResult:
     """Continue a run from its checkpoint, exactly as if it had not stopped. Budgets are totals.
 
-    Give `task` or `agent` again if the run had a Python object in place of a name, or if a file has moved.
+    Give `task` or `agent` again if the run had a Python object in place of a name, or if a file has moved;
+    and `env_at` or `agent_at` if a server is now at another address.
     """
     folder = RunFolder(run_dir)
     folder.read_record()
@@ -89,20 +95,28 @@ def resume(
             raise NearglueError(
                 f"the run has had {reached.generation} generations; the budget is a total, so give more"
             )
-        if reached.stop == "target" and record.budget.target != saved.budget.target:
-            reached.stop = None
-        task, env_at = _peer("task", task, record.task, record.env_at)
-        agent, agent_at = _peer("agent", agent, record.agent, record.agent_at)
+        if task is not None or agent is not None:
+            record = replace(record, directory=_directory_for(task, agent) or saved.directory)
+        directory = record.directory if record.directory and Path(record.directory).is_dir() else None
+        task, env_at = _peer("task", task, env_at, saved.task, saved.env_at)
+        agent, agent_at = _peer("agent", agent, agent_at, saved.agent, saved.agent_at)
         coupling: Any = record.coupling
-        with Controller(task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling) as controller:
-            _check_served(env_at, controller.env_hello["name"], record.task)
-            _check_served(agent_at, controller.agent_hello["name"], record.agent)
+        with Controller(
+            task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling, directory=directory
+        ) as controller:
+            record = replace(
+                record,
+                task=_same_name("task", controller.env_hello["name"], saved.task),
+                agent=_same_name("agent", controller.agent_hello["name"], saved.agent),
+                env_at=controller.env_at,
+                agent_at=controller.agent_at,
+            )
             controller.init(record.seed, record.env_settings, record.agent_settings, threads)
             if state is not None:
                 controller.restore(state)
-            folder.write_record(record)
             folder.rewind(reached.generation)
-            return carry_on(controller, folder, record, reached, callback, progress)
+            folder.write_record(record)
+            return carry_on(controller, folder, record, reached, callback, progress, _version_changes(saved.versions))
 
 
 def _budget(base: Budget, generations: int | None, seconds: float | None, target: float | None) -> Budget:
@@ -111,18 +125,32 @@ def _budget(base: Budget, generations: int | None, seconds: float | None, target
         return replace(base, **{name: value for name, value in changes.items() if value is not None})
 
 
-def _peer(role: str, given: object, name: str, address: str | None) -> tuple[object, str | None]:
+def _directory_for(*targets: object) -> str | None:
+    """The user's own code may import its neighbours or open relative paths, so a resume goes back there."""
+    own_code = any(target is not None and (not isinstance(target, str) or ":" in target) for target in targets)
+    return str(Path.cwd()) if own_code else None
+
+
+def _peer(role: str, given: object, given_at: str | None, name: str, address: str | None) -> tuple[object, str | None]:
     """What to start, or where to connect. A name that a remote server reported is never imported."""
-    if given is not None:
-        return given, None
+    if given is not None or given_at is not None:
+        return given, given_at
     if address is None and name.startswith("<"):
         raise NearglueError(f"this run's {role} was the Python object {name}: pass it as resume(..., {role}=...)")
     return None if address else name, address
 
 
-def _check_served(address: str | None, served: str, recorded: str) -> None:
-    if address and served != recorded:
-        raise NearglueError(f"the run used {recorded}, but {address} now serves {served}")
+def _same_name(role: registry.Role, found: str, recorded: str) -> str:
+    """Return the name to record. A file may have moved, and a Python object has no name to go by."""
+    nameless = "<" in (found[:1], recorded[:1]) and recorded not in registry.names(role)
+    if not nameless and found.rpartition(":")[2] != recorded.rpartition(":")[2]:
+        raise NearglueError(f"the run's {role} is {recorded}, so it cannot continue with {found}")
+    return found
+
+
+def _version_changes(recorded: dict[str, str]) -> list[str]:
+    changed = [f"{name} {recorded[name]}" for name, now in _versions().items() if recorded.get(name, now) != now]
+    return [f"the run began with {', '.join(changed)}; other versions may continue it differently"] if changed else []
 
 
 def _versions() -> dict[str, str]:
