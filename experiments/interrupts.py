@@ -1,6 +1,5 @@
 """Makes one Ctrl-C end a command, wherever it lands."""
 
-import _thread
 import signal
 import sys
 import threading
@@ -25,7 +24,7 @@ def sure_interrupts() -> Iterator[None]:
 
     def repeat_if_swallowed(unraisable: "sys.UnraisableHookArgs") -> None:
         if unraisable.exc_type is KeyboardInterrupt:
-            threading.Timer(0.05, _thread.interrupt_main).start()
+            threading.Timer(0.05, signal.pthread_kill, (threading.main_thread().ident, signal.SIGINT)).start()
         elif not pressed:
             report(unraisable)
 

@@ -30,7 +30,7 @@ def carry_on(
     notes: Sequence[str] = (),
 ) -> RunResult:
     with _resumable(folder), progress_bar(record.task.rpartition(":")[2], shown) as update:
-        update(reached.generation, record.budget.generations, "preparing (a new task compiles for some seconds)")
+        update(reached.generation, record.budget.generations, "compiling, if it is new")
         controller.warm_up()
         stop = _search(controller, folder, record.budget, reached, callback, update)
         update(reached.generation, record.budget.generations, "scoring the champion")
