@@ -114,7 +114,9 @@ class Neat(Evolution):
         )
         gets_node = mutated & (node < self.p_add_unit)
         gets_link = mutated & ~gets_node & (link < self.p_add_link)
-        genes = mutate_weights(genes, mutated & (reweighted < self.p_weight), self.weight_power, self.weight_limit, random)
+        genes = mutate_weights(
+            genes, mutated & (reweighted < self.p_weight), self.weight_power, self.weight_limit, random
+        )
         self._genes = self._grown(genes, gets_node, gets_link, random)
 
     def _grown(self, genes: LinkGenes, gets_node: Flags, gets_link: Flags, random: np.random.Generator) -> LinkGenes:

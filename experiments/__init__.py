@@ -6,6 +6,7 @@ from nearglue.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from nearglue.experiments.listing import catalogue as catalogue
+    from nearglue.experiments.reproduction import reproduce as reproduce
     from nearglue.experiments.run_folder import load_champion as load_champion
     from nearglue.experiments.run_result import RunResult as RunResult
     from nearglue.experiments.runs import resume as resume
@@ -13,5 +14,11 @@ if TYPE_CHECKING:
 
 __getattr__, __dir__ = lazy_exports(
     __name__,
-    {"listing": ["catalogue"], "run_folder": ["load_champion"], "run_result": ["RunResult"], "runs": ["resume", "run"]},
+    {
+        "listing": ["catalogue"],
+        "reproduction": ["reproduce"],
+        "run_folder": ["load_champion"],
+        "run_result": ["RunResult"],
+        "runs": ["resume", "run"],
+    },
 )

@@ -96,6 +96,21 @@ def agent(
         serve_agent(name, bind, one_side("agent", assignments), lambda at: print(f"serving {name} at {at}", flush=True))
 
 
+@app.command()
+def reproduce(
+    study: Annotated[str, typer.Argument(help="mountain-car, poles, job-scheduling, ablation, friedman, xor or all.")],
+    runs: Annotated[int | None, typer.Option(help="Runs for each cell. [default: the paper's]")] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Finished runs in it are reused.")] = Path("reproduction"),
+    workers: Annotated[int | None, typer.Option(help="Runs at a time. [default: all cores]")] = None,
+) -> None:
+    """Rerun one of the NEAR paper's studies, and set its figures beside the published ones."""
+    with plain_failures():
+        from nearglue.experiments import reproduction
+
+        print(reproduction.reproduce(study, runs=runs, out=out, workers=workers, progress=True))
+    print(f"The tables, a CSV of the runs and a plot are in {out}")
+
+
 @app.command("list")
 def list_names(name: Annotated[str | None, typer.Argument(help="Show this one's settings.")] = None) -> None:
     """List the installed tasks and agents."""

@@ -9,6 +9,8 @@ import builtins
 import dis
 import hashlib
 import math
+import random
+import re
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -18,6 +20,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.errors import NumbaError
 
 from nearglue import maths
 from nearglue.engine import approximations, pointers, vectors
@@ -25,7 +28,7 @@ from nearglue.errors import NearglueError
 
 Kernel = Callable[..., Any]
 
-_EXACT_STAND_INS: dict[Any, Any] = {maths.where: vectors.select}
+_EXACT_STAND_INS: dict[Any, Any] = {maths.where: vectors.select, np.clip: maths.clip}
 _SEARCH_STAND_INS: dict[Any, Any] = {
     **_EXACT_STAND_INS,
     float: vectors.to_single,
@@ -34,6 +37,8 @@ _SEARCH_STAND_INS: dict[Any, Any] = {
     **{getattr(home, name): getattr(approximations, name) for home in (math, np) for name in ("sin", "cos", "tanh")},
 }
 _KNOWN_TO_NUMBA = {"numpy", "numba", *sys.stdlib_module_names} - {"__main__"}
+
+_GLOBAL_GENERATORS = random.Random, np.random.RandomState
 
 _helpers: dict[str, Kernel] = {}
 _kernels: dict[str, Kernel] = {}
@@ -50,7 +55,7 @@ def compile_kernel(function: Callable[..., Any], exact: bool) -> Kernel:
         # Numba keys its cache on a function's closure, so the cached function must have none.
         entry = FunctionType(_entry.__code__, {"_body": body, "__name__": __name__})
         entry.__qualname__ = f"{function.__name__}_{digest}"
-        _kernels[digest] = numba.njit(entry, nogil=True, cache=True, no_cfunc_wrapper=True)
+        _kernels[digest] = _explaining(numba.njit(entry, nogil=True, cache=True, no_cfunc_wrapper=True))
     return _kernels[digest]
 
 
@@ -59,6 +64,33 @@ _body: Kernel
 
 def _entry(*arguments: Any) -> Any:
     return _body(*arguments)  # noqa: F821
+
+
+def _explaining(kernel: Kernel) -> Kernel:
+    """Numba reports a mistake once for each caller on the way to it, in up to a hundred lines."""
+
+    def explained(*arguments: Any) -> Any:
+        try:
+            return kernel(*arguments)
+        except NumbaError as error:
+            text = re.sub(r"\x1b\[\d*m", "", str(error))
+            lines = text.split("\n\n")[0].partition("During:")[0].splitlines()
+            cause = " ".join(line.strip() for line in lines if "Failed in" not in line)
+            place = re.search(r'File "[^"]+", line \d+', text)
+            where = f" ({place[0]})" if place and "task_code.py" not in place[0] else ""
+            raise NearglueError(f"this code cannot be compiled{where}: {cause[:300]}") from error
+
+    return explained
+
+
+def _is_global_randomness(value: object) -> bool:
+    return value is random or value is np.random or isinstance(getattr(value, "__self__", None), _GLOBAL_GENERATORS)
+
+
+def _one_number_type(items: Any) -> Any:
+    """A list such as [-1, 0.5, 1] is a table, and can be indexed only if its items have one type."""
+    mixed = isinstance(items, list) and {type(item) for item in items} == {int, float}
+    return [float(item) for item in items] if mixed else items
 
 
 @cache
@@ -79,11 +111,13 @@ class _Translator:
         if callable(value):
             value = getattr(value, "py_func", value)
             value = next((new for old, new in self._stand_ins.items() if old is value), value)
+        if _is_global_randomness(value):
+            raise NearglueError("compiled code cannot repeat what `random` or `np.random` draws: use nearglue.uniform")
         match value:
             case float() | np.floating():
                 return self._real(value), repr(float(value))
             case tuple() | list():
-                items, text = self._each(value, attributes)
+                items, text = self._each(_one_number_type(value), attributes)
                 return getattr(type(value), "_make", tuple)(items), f"{getattr(value, '_fields', '')}({text})"
             case frozenset():
                 return value, repr(sorted(value, key=repr))
@@ -143,6 +177,7 @@ class _Translator:
                 copy,
                 forceinline=True,
                 error_model="numpy",
+                no_rewrites=True,
                 boundscheck=not trusted,
                 no_cpython_wrapper=True,
                 no_cfunc_wrapper=True,
