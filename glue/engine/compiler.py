@@ -83,10 +83,6 @@ def _explaining(kernel: Kernel) -> Kernel:
     return explained
 
 
-def _is_global_randomness(value: object) -> bool:
-    return value is random or value is np.random or isinstance(getattr(value, "__self__", None), _GLOBAL_GENERATORS)
-
-
 def _one_number_type(items: Any) -> Any:
     """A list such as [-1, 0.5, 1] is a table, and can be indexed only if its items have one type."""
     mixed = isinstance(items, list) and {type(item) for item in items} == {int, float}
@@ -111,7 +107,7 @@ class _Translator:
         if callable(value):
             value = getattr(value, "py_func", value)
             value = next((new for old, new in self._stand_ins.items() if old is value), value)
-        if _is_global_randomness(value):
+        if isinstance(getattr(value, "__self__", None), _GLOBAL_GENERATORS):
             raise NearglueError("compiled code cannot repeat what `random` or `np.random` draws: use nearglue.uniform")
         match value:
             case float() | np.floating():
