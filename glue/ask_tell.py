@@ -5,10 +5,11 @@ from typing import Any
 import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import validate_call
 
 from nearglue.agent_side.loading import load_agent
 from nearglue.arrays import checked
-from nearglue.contract import Learner, Rules, TaskSpec
+from nearglue.contract import Learner, Rules, Seed, TaskSpec
 from nearglue.errors import NearglueError
 from nearglue.policy import Policy
 from nearglue.settings import explained
@@ -34,6 +35,7 @@ class AskTell:
         if not isinstance(self.learner, Learner):
             raise NearglueError(f"{agent} has no population to ask for: it is a plain start/step/end agent")
         with explained():
+            _check_seed(seed=seed)
             rules = Rules(input_ranges=None if input_ranges is None else np.asarray(input_ranges).tolist())
         self._spec = TaskSpec(observation_space, action_space, rules, seed)
         self.learner.init(self._spec)
@@ -58,3 +60,8 @@ class AskTell:
             self.best, self.best_fitness = self._asked[ranked.argmax()], float(ranked.max())
         self._asked = None
         return {"best": float(ranked.max()), "invalid": int(np.isinf(ranked).sum()), **self.learner.tell(values)}
+
+
+@validate_call
+def _check_seed(seed: Seed) -> None:
+    pass

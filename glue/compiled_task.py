@@ -25,11 +25,21 @@ class Episode(NamedTuple):
 def uniform(episode: Episode, index: int, low: float = 0.0, high: float = 1.0) -> float:
     """A random number fixed by the episode, its step and `index`. Give each draw of a step its own index."""
     key = scramble(scramble(episode.seed) ^ episode.step)
-    return low + (high - low) * fraction(scramble((key + index * 0x9E3779B9) & 0xFFFFFFFF))
+    bits = scramble((key + (index + 1) * 0x9E3779B9) & 0xFFFFFFFF)  # without the 1, seed 0 would start at `low`
+    return low + (high - low) * fraction(bits)
 
 
 def whole_state(state: State, episode: Episode) -> State:
     return state
+
+
+def as_state(function: str, values: Any, size: int | None = None) -> State:
+    """Compiled code keeps a state as floats, so plain Python must see floats too."""
+    _tuple_size(function, values, size)
+    try:
+        return tuple(map(float, values))
+    except (TypeError, ValueError):
+        raise NearglueError(f"the task's {function} must return a flat tuple of numbers, not {values!r}") from None
 
 
 @dataclass(eq=False, kw_only=True)
@@ -59,13 +69,15 @@ class CompiledTask:
         discrete = isinstance(self.action_space, spaces.Discrete)
         if not _is_flat_box(self.observation_space) or not (discrete or _is_flat_box(self.action_space)):
             raise NearglueError("a CompiledTask needs a 1-D Box of observations, and Discrete or 1-D Box actions")
+        if type(self.memory_size) is not int or self.memory_size < 0:
+            raise NearglueError(f"memory_size must be a whole number, 0 or more, not {self.memory_size!r}")
         episode = Episode(0, 0, np.zeros(self.memory_size))
-        state = self.start(episode)
-        self.state_size = _tuple_size("start", state)
-        _tuple_size("observe", self.observe(state, episode), self.observation_space.shape[0])
+        state = as_state("start", self.start(episode))
+        self.state_size = len(state)
+        as_state("observe", self.observe(state, episode), self.observation_space.shape[0])
         result = self.step(state, self._some_action(state, episode), episode._replace(step=1))
         _tuple_size("step (state, reward, terminated)", result, 3)
-        _tuple_size("step, as its state,", result[0], self.state_size)
+        as_state("step, as its state,", result[0], self.state_size)
 
     def _some_action(self, state: State, episode: Episode) -> Any:
         space = self.action_space
@@ -82,7 +94,6 @@ def _is_flat_box(space: object) -> bool:
     return isinstance(space, spaces.Box) and len(space.shape) == 1
 
 
-def _tuple_size(function: str, value: object, wanted: int | None = None) -> int:
+def _tuple_size(function: str, value: object, wanted: int | None) -> None:
     if not isinstance(value, tuple) or not value or wanted not in (None, len(value)):
         raise NearglueError(f"the task's {function} must return a tuple of {wanted or 'some'} values, not {value!r}")
-    return len(value)

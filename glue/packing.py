@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from nearglue.arrays import Array, Floats, checked
+from nearglue.arrays import Array, Flags, Floats, checked
 from nearglue.errors import NearglueError
 from nearglue.spaces import Space, unsupported
 
@@ -46,6 +46,17 @@ class Packer:
 
     def unpack(self, rows: Array) -> list[Any]:
         return _unpack(self.space, rows, 0)[0]
+
+    def pack_mask(self, mask: Any) -> Flags:
+        """From a flat row of `width` entries, or from the nested form that the space's `sample(mask=...)` takes."""
+        try:
+            flat = not isinstance(mask, dict) and len(mask) == self.width and np.isscalar(mask[0])
+            row = mask if flat else np.hstack([_leaf_mask(leaf, _at(path, [mask])[0]) for path, leaf in self._leaves])
+            return checked("action_mask", np.asarray(row), (self.width,)).astype(np.bool_)
+        except (TypeError, ValueError, LookupError, NearglueError):
+            raise NearglueError(
+                f"action_mask must have {self.width} entries, one for each option of {self.space!r}, not {mask!r}"
+            ) from None
 
     def check_choices(self, rows: Array) -> None:
         """Refuse a choice that is not among the options."""
@@ -96,7 +107,7 @@ def _columns(leaf: Space) -> Floats:
     rows: tuple[Any, Any, Any]
     match leaf:
         case spaces.Box():
-            rows = leaf.low, leaf.high, 0
+            rows = *_box_bounds(leaf), 0
         case spaces.Discrete():
             rows = leaf.start, leaf.start + leaf.n - 1, leaf.n
         case spaces.MultiDiscrete():
@@ -106,6 +117,15 @@ def _columns(leaf: Space) -> Floats:
         case _:
             raise unsupported(leaf)
     return np.array(np.broadcast_arrays(*rows), np.float64).reshape(3, -1)
+
+
+def _box_bounds(box: spaces.Box) -> tuple[Array, Array]:
+    """Gymnasium stores an infinite bound of an integer Box as the dtype's limit."""
+    dtype = np.dtype(box.dtype)
+    if dtype.kind not in "iu" or dtype.itemsize < 4:
+        return box.low, box.high
+    limit = np.iinfo(dtype.name).max
+    return np.where(box.low < -limit, -np.inf, box.low), np.where(box.high == limit, np.inf, box.high)
 
 
 def _at(path: tuple[Any, ...], values: Sequence[Any]) -> Sequence[Any]:
@@ -121,6 +141,18 @@ def _block(leaf: Space, values: Sequence[Any]) -> Array:
     if block.shape[1:] != leaf.shape and block[0].size != math.prod(leaf.shape or ()):
         raise ValueError(f"its shape is {block.shape[1:]}, not {leaf.shape}")
     return block.reshape(len(values), -1)
+
+
+def _leaf_mask(leaf: Space, mask: Any) -> Array:
+    if mask is None:
+        return np.ones(Packer(leaf).width)
+    if isinstance(leaf, spaces.MultiBinary):  # 0 and 1 fix an item, and 2 leaves it free
+        return np.stack([np.ravel(mask) != 1, np.ravel(mask) != 0], axis=1).ravel()
+    return _joined(mask)
+
+
+def _joined(mask: Any) -> Array:
+    return np.hstack([*map(_joined, mask)]) if isinstance(mask, tuple) else np.ravel(mask)
 
 
 def _unpack(space: Space, rows: Array, first: int) -> tuple[list[Any], int]:

@@ -41,11 +41,16 @@ def load_registered(role: Role, name: str) -> Any:
 def check_name(role: Role, target: object) -> None:
     """Refuse a misspelt name at once, without importing anything."""
     if isinstance(target, str) and ":" not in target and target not in _entries(role):
-        if target.endswith(".py"):
-            raise NearglueError(f"name the class too, as in {target}:MyClass")
-        if role == "task" and re.search(r"-v\d+$", target):
-            raise NearglueError(f"unknown task {target!r}; for a Gymnasium task, write {GYM_PREFIX}{target}")
+        check_spelling(role, target)
         raise unknown_name(role, target, names(role))
+
+
+def check_spelling(role: Role, name: str) -> None:
+    """Refuse a file or a Gymnasium id that is written as if it were an installed name."""
+    if name.endswith(".py"):
+        raise NearglueError(f"name the class too, as in {name}:MyClass")
+    if role == "task" and re.search(r"-v\d+$", name):
+        raise NearglueError(f"unknown task {name!r}; for a Gymnasium task, write {GYM_PREFIX}{name}")
 
 
 def name_of(role: Role, target: object) -> str:
@@ -74,6 +79,8 @@ def load(role: Role, target: object) -> Any:
 
 def import_module(name: str) -> ModuleType:
     """Import a module that is installed or lies in the working directory."""
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise NearglueError(f"{name!r} is neither the name of a module nor a file that ends in .py")
     _search_last(Path.cwd())
     try:
         return importlib.import_module(name)

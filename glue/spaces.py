@@ -35,12 +35,20 @@ def describe_space(space: Space) -> dict[str, Any]:
 
 
 def rebuild_space(description: dict[str, Any]) -> Space:
+    """The description may come from a peer that anyone wrote."""
+    try:
+        return _rebuild(description)
+    except (AssertionError, OverflowError, TypeError, ValueError) as error:  # Gymnasium checks with all of these
+        raise NearglueError(f"the space {description!r:.200} is not valid: {error}") from None
+
+
+def _rebuild(description: dict[str, Any]) -> Space:
     match description:
         case {"type": "box", "low": low, "high": high}:
-            dtype = np.dtype(description.get("dtype", "float64"))
+            dtype = np.dtype(description.get("dtype") or "float64")
             return spaces.Box(np.array(low, dtype), np.array(high, dtype), dtype=dtype.type)
         case {"type": "discrete", "n": n}:
-            return spaces.Discrete(n, start=description.get("start", 0))
+            return spaces.Discrete(n, start=description.get("start") or 0)
         case {"type": "multi_discrete", "n": n}:
             return spaces.MultiDiscrete(n, start=description.get("start"))
         case {"type": "multi_binary", "shape": shape}:

@@ -4,13 +4,14 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
+import cloudpickle
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
 from nearglue import registry
 from nearglue.arrays import Floats, checked
-from nearglue.compiled_task import CompiledTask, Episode
+from nearglue.compiled_task import CompiledTask, Episode, as_state
 from nearglue.errors import NearglueError
 from nearglue.packing import Packer
 from nearglue.seeds import gymnasium_seed
@@ -31,7 +32,7 @@ class TaskEnv(gymnasium.Env[Any, Any]):
         super().reset(seed=seed)
         task = self._task
         self._episode = Episode(gymnasium_seed(seed, self.np_random), 0, np.zeros(task.memory_size))
-        self._state = task.start(self._episode)
+        self._state = as_state("start", task.start(self._episode), task.state_size)
         if options and "state" in options:
             self._state = tuple(checked("state", np.array(options["state"], float), (task.state_size,)).tolist())
         self._total_reward, self._running = 0.0, True
@@ -44,7 +45,8 @@ class TaskEnv(gymnasium.Env[Any, Any]):
         self._actions.check_choices(packed)
         action = int(packed.item()) if isinstance(task.action_space, spaces.Discrete) else tuple(map(float, packed[0]))
         self._episode = episode = Episode(self._episode.seed, self._episode.step + 1, self._episode.memory)
-        self._state, reward, terminated = task.step(self._state, action, episode)
+        state, reward, terminated = task.step(self._state, action, episode)
+        self._state = as_state("step, as its state,", state, task.state_size)
         self._total_reward += reward
         truncated = not terminated and episode.step >= task.rules.step_cap
         observation, info = self._observe()
@@ -54,6 +56,13 @@ class TaskEnv(gymnasium.Env[Any, Any]):
                 info["fitness"] = float(task.fitness(self._state, self._total_reward, terminated, episode))
         return observation, float(reward), bool(terminated), truncated, info
 
+    def __getstate__(self) -> Info:
+        """A task's functions may be closures, which plain pickle refuses."""
+        return vars(self) | {"_task": cloudpickle.dumps(self._task)}
+
+    def __setstate__(self, state: Info) -> None:
+        vars(self).update(state, _task=cloudpickle.loads(state["_task"]))
+
     def _observe(self) -> tuple[Floats, Info]:
         task, info = self._task, {"state": np.array(self._state, np.float64)}
         if task.mask:
@@ -61,16 +70,22 @@ class TaskEnv(gymnasium.Env[Any, Any]):
         return np.array(task.observe(self._state, self._episode), task.observation_space.dtype), info
 
 
+class _NoRenderModes(NearglueError, TypeError):
+    """Libraries that ask for a render mode by default try again without one after a TypeError."""
+
+
 def registered_task(name: str, render_mode: str | None = None, **settings: Any) -> CompiledTask:
     if render_mode is not None:
-        raise NearglueError(f"{name} has no render modes")
+        raise _NoRenderModes(f"{name} has no render modes")
     factory = registry.load_registered("task", name)
+    if settings.get("max_steps") is None:
+        settings.pop("max_steps", None)
     arguments, others = split_settings("env", factory, settings, ["max_steps"])
     with explained("env."):
         task: CompiledTask = factory(**arguments)
-        return replace(task, rules=replace(task.rules, **others)) if others.get("max_steps") is not None else task
+        return replace(task, rules=replace(task.rules, **others))
 
 
-def make_env(task: str, **settings: Any) -> TaskEnv:
+def make_env(task: str, max_steps: int | None = None, **settings: Any) -> TaskEnv:
     """Gymnasium's entry point."""
-    return TaskEnv(registered_task(task, **settings))
+    return TaskEnv(registered_task(task, max_steps=max_steps, **settings))

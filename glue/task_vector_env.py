@@ -1,5 +1,6 @@
 """A compiled task as a Gymnasium vector environment: all copies step in one compiled loop, in float64."""
 
+import operator
 from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
@@ -36,9 +37,7 @@ class TaskVectorEnv(VectorEnv[Array, Array, Array]):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Array, Info]:
-        seeds = range(seed, seed + self.num_envs) if isinstance(seed, int) else seed or [None] * self.num_envs
-        if len(seeds) != self.num_envs:
-            raise NearglueError(f"give one seed, or one for each of the {self.num_envs} copies, not {len(seeds)}")
+        seeds = _seed_of_each(seed, self.num_envs)
         super().reset(seed=seeds[0])
         options = options or {}
         chosen = checked("reset_mask", np.asarray(options.get("reset_mask", self._all >= 0)), self._all.shape)
@@ -46,7 +45,8 @@ class TaskVectorEnv(VectorEnv[Array, Array, Array]):
             self._ended, chosen = np.zeros(self.num_envs, np.bool_), self._all >= 0
         lanes, starts = np.flatnonzero(chosen), None
         if "state" in options:
-            starts = np.broadcast_to(np.array(options["state"], float), (self.num_envs, self._task.state_size))[lanes]
+            state, shape = np.array(options["state"], float), (self.num_envs, self._task.state_size)
+            starts = np.broadcast_to(checked("state", state, shape if state.ndim > 1 else shape[1:]), shape)[lanes]
         self._restart(lanes, [seeds[lane] for lane in lanes.tolist()], starts)
         self._ended[lanes] = False
         return self._observe()
@@ -83,6 +83,15 @@ class TaskVectorEnv(VectorEnv[Array, Array, Array]):
         if masks is not None:
             info |= {"action_mask": masks.astype(np.int8), "_action_mask": np.ones(self.num_envs, np.bool_)}
         return observations.astype(self.single_observation_space.dtype), info
+
+
+def _seed_of_each(seed: Any, copies: int) -> list[int | None]:
+    if seed is None:
+        return [None] * copies
+    seeds = range(seed, seed + copies) if np.ndim(seed) == 0 else seed
+    if len(seeds) != copies:
+        raise NearglueError(f"give one seed, or one for each of the {copies} copies, not {len(seeds)}")
+    return [None if one is None else operator.index(one) for one in seeds]
 
 
 def make_vector_env(

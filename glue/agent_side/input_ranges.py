@@ -28,12 +28,13 @@ def measure_input_ranges(environment: Lanes, spec: TaskSpec) -> tuple[Floats, in
             low, high = np.fmin(low, finite), np.fmax(high, finite)
             if getattr(seen, "terminated", None) or getattr(seen, "truncated", None):
                 break
-            seen = environment.step(_LANE, _random_action(actions, seen.masks, random))
+            seen = environment.step(_LANE, random_action(actions, seen.masks, random))
             steps += 1
     return _ranges(observations, low, high), _EPISODES, steps
 
 
-def _random_action(actions: Packer, masks: Any, random: np.random.Generator) -> Floats:
+def random_action(actions: Packer, masks: Any, random: np.random.Generator) -> Floats:
+    """One packed row, which the first row of `masks` allows."""
     centre, reach = actions.centre_and_reach()
     action = np.clip(centre + reach * random.uniform(-1, 1, actions.size), actions.low, actions.high)
     draws = random.random(actions.width) + (0 if masks is None else masks[0])

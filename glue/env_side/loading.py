@@ -1,7 +1,8 @@
 """Makes a task from a name, a class, a factory or an instance, and its settings."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -54,8 +55,11 @@ def load_task(target: object, given: Settings) -> LoadedTask:
             f"{registry.name_of('task', target)} is no task: it needs observation_space, action_space, "
             "reset and step, or to be a CompiledTask"
         )
+    if isinstance(task, gymnasium.vector.VectorEnv):
+        raise NearglueError("a vector environment is no task: give the single one, and env.lanes for its copies")
     compiled = isinstance(task, CompiledTask)
     lanes = host.lanes or (MAX_LANES if compiled else PLAIN_LANES if factory else 1)
+    lanes = min(lanes, getattr(getattr(task, "unwrapped", task), "max_lanes", lanes))
     if lanes > 1 and not (compiled or factory):
         raise NearglueError("an instance of a task has one lane; pass its class or a factory for more")
     rules = _rules(task, host.max_steps, arguments.get("max_steps"))
@@ -102,13 +106,20 @@ class _GymFactory:
             registry.import_module(module or "nearglue.environments")
         if self._id not in gymnasium.registry:
             prefix = f"{registry.GYM_PREFIX}{module and module + ':'}"
-            raise unknown_name("task", prefix + self._id, [prefix + known for known in gymnasium.registry])
+            error = unknown_name("task", prefix + self._id, [prefix + known for known in gymnasium.registry])
+            raise error if module else NearglueError(f"{error}; if a package registers it, write gym:PACKAGE:ID")
         spec = gymnasium.registry[self._id]
-        try:
+        with self._needing_packages():
             creator: Any = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
-        except gymnasium.error.DependencyNotInstalled as error:
-            raise NearglueError(f"{self._id} cannot be loaded: {error}") from None
         self.__signature__ = inspect.signature(partial(creator, **spec.kwargs))
 
     def __call__(self, **arguments: Any) -> Env:
-        return gymnasium.make(self._id, disable_env_checker=True, **arguments)
+        with self._needing_packages():
+            return gymnasium.make(self._id, disable_env_checker=True, **arguments)
+
+    @contextmanager
+    def _needing_packages(self) -> Iterator[None]:
+        try:
+            yield
+        except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
+            raise NearglueError(f"{self._id} cannot be loaded: {error}") from None

@@ -27,15 +27,14 @@ class PlainLanes:
         observations, infos = [], []
         for row, (lane, seed) in enumerate(zip(lanes.tolist(), seeds.tolist(), strict=True)):
             env = self._instance(lane)
-            result = env.reset(seed=seed) if starts is None else env.reset(seed=seed, options={"state": starts[row]})
-            if not isinstance(result, tuple) or len(result) != 2 or not isinstance(result[1], dict):
-                raise NearglueError(f"the task's reset must return (observation, info), not {result!r}")
-            observations.append(result[0])
-            infos.append(result[1])
+            observation, info = reset_env(env, seed, None if starts is None else starts[row])
+            observations.append(observation)
+            infos.append(info)
             self._steps_left[lane] = max_steps
         return Observed(self._observations.pack(observations), self._masks(infos))
 
     def step(self, lanes: Ints, actions: Array) -> Stepped:
+        self._actions.check_choices(actions)
         envs, steps_left = self._envs, self._steps_left
         observations, rewards, infos = [], [], []
         terminated: list[int] = []
@@ -48,8 +47,7 @@ class PlainLanes:
             try:
                 observation, reward, is_terminal, is_cut, info = result
             except (TypeError, ValueError):
-                shape = "(observation, reward, terminated, truncated, info)"
-                raise NearglueError(f"the task's step must return {shape}, not {result!r}") from None
+                raise bad_step_result(result) from None
             observations.append(observation)
             rewards.append(reward)
             infos.append(info)
@@ -57,10 +55,10 @@ class PlainLanes:
             if is_terminal or is_cut or not left:
                 del steps_left[lane]
                 (terminated if is_terminal else truncated).append(row)
-                if self._has_fitness and "fitness" in info:
+                if self._has_fitness and info and "fitness" in info:
                     fitness.append((row, float(info["fitness"])))
         packed = self._observations.pack(observations)
-        return Stepped(packed, self._masks(infos), _as_rewards(rewards), terminated, truncated, fitness)
+        return Stepped(packed, self._masks(infos), as_rewards(rewards), terminated, truncated, fitness)
 
     def message(self, text: str) -> str:
         """Every instance hears it; one made later does not."""
@@ -82,19 +80,28 @@ class PlainLanes:
         return self._envs[lane]
 
     def _masks(self, infos: list[Info]) -> Array | None:
-        if not any(infos) or not any("action_mask" in info for info in infos):
+        if not any(infos) or not any(info and "action_mask" in info for info in infos):
             return None
         allowed = np.ones((len(infos), self._actions.width), np.bool_)
         for row, info in enumerate(infos):
-            if (mask := info.get("action_mask")) is not None:
-                mask = np.hstack(mask)
-                if mask.shape != allowed[row].shape:
-                    raise NearglueError(f"action_mask must have {self._actions.width} entries, not {mask.size}")
-                allowed[row] = mask
+            if info and (mask := info.get("action_mask")) is not None:
+                allowed[row] = self._actions.pack_mask(mask)
         return allowed
 
 
-def _as_rewards(rewards: list[Any]) -> Floats:
+def reset_env(env: Env, seed: int, start: Floats | None = None) -> tuple[Any, Info]:
+    result = env.reset(seed=seed) if start is None else env.reset(seed=seed, options={"state": start})
+    if not isinstance(result, tuple) or len(result) != 2 or not isinstance(result[1], dict):
+        raise NearglueError(f"the task's reset must return (observation, info), not {result!r}")
+    return result
+
+
+def bad_step_result(result: object) -> NearglueError:
+    shape = "(observation, reward, terminated, truncated, info)"
+    return NearglueError(f"the task's step must return {shape}, not {result!r}")
+
+
+def as_rewards(rewards: list[Any]) -> Floats:
     try:
         return np.array([*map(float, rewards)])
     except (TypeError, ValueError):
