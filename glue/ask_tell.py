@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import validate_call
 
+from nearglue.agent_side.episodic_learner import hand_over_learning
 from nearglue.agent_side.loading import load_agent
 from nearglue.arrays import checked
 from nearglue.contract import Learner, Rules, Seed, TaskSpec
@@ -18,7 +19,7 @@ from nearglue.settings import explained
 class AskTell:
     """Keyword arguments are the agent's settings. Without `input_ranges`, the space's bounds give the scale.
 
-    `best` is the fittest network that was ever told, and `best_fitness` its fitness.
+    `best` is the fittest network that was ever told, with its learning switched off, and `best_fitness` its fitness.
     """
 
     def __init__(
@@ -44,10 +45,11 @@ class AskTell:
         self.best_fitness = -np.inf
 
     def ask(self) -> list[Policy]:
-        """This generation's networks: the same ones until `tell`."""
+        """This generation's networks: the same ones until `tell`. Those that learn need the rewards as they act."""
         if self._asked is None:
             population = self.learner.ask()
-            self._asked = [Policy(population.member(index), self._spec) for index in range(len(population))]
+            network = population.member if population.learning is None else population.row
+            self._asked = [Policy(network(index), self._spec) for index in range(len(population))]
         return list(self._asked)
 
     def tell(self, fitness: ArrayLike) -> dict[str, float]:
@@ -55,9 +57,11 @@ class AskTell:
         if self._asked is None:
             raise NearglueError("call ask before each tell")
         values = checked("fitness", np.asarray(fitness), (len(self._asked),))
+        values = hand_over_learning(self.learner, self._asked, values.astype(np.float64))
         ranked = np.where(np.isfinite(values), values, -np.inf)
         if ranked.max() > self.best_fitness:
-            self.best, self.best_fitness = self._asked[ranked.argmax()], float(ranked.max())
+            self.best = Policy(self._asked[ranked.argmax()].network.member(0), self._spec)
+            self.best_fitness = float(ranked.max())
         self._asked = None
         return {"best": float(ranked.max()), "invalid": int(np.isinf(ranked).sum()), **self.learner.tell(values)}
 
