@@ -12,6 +12,7 @@ from nearglue.experiments import check, run
 
 MOVES = ((0, 1), (1, 0), (-1, 0))
 PUSHES = [-0.1, 0.0, 0.1]
+FORCES = [-1, 0.5, 1]
 GRID = np.arange(25.0).reshape(5, 5)
 
 
@@ -55,7 +56,12 @@ def memory(state, action, episode):
     return (*state[1:], episode.memory.sum()), max(state), False
 
 
-@pytest.mark.parametrize("step", [branches, integers, helpers, memory])
+def arrays(state, action, episode):
+    moved = np.array(state) + 0.1
+    return (np.clip(moved[0], -1, 1), moved[1] + FORCES[action]), -np.sum(moved * moved), False
+
+
+@pytest.mark.parametrize("step", [branches, integers, helpers, memory, arrays])
 def test_compiled_code_agrees_with_plain_python(step):
     assert check(task_with(step)).faults == []
 
