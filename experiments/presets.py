@@ -7,6 +7,7 @@ from nearglue.settings import Settings
 
 _OWN_STARTS: Settings = {"shared_starts": False}
 _CAR: Settings = {"weight_power": 1.0, "p_add_unit": 0.1, "p_add_link": 0.05}
+_BLIND_POLE_TASKS = "single-pole-no-velocity", "double-pole-no-velocity", "double-pole-damped"
 _BLIND_POLES: Settings = {"weight_power": 2.5, "p_add_unit": 0.1, "p_add_link": 0.05, "survival": 0.25}
 _NEAR: dict[str, Settings] = {
     "mountain-car": _CAR,
@@ -15,10 +16,8 @@ _NEAR: dict[str, Settings] = {
     "mountain-car-3d-no-velocity": _CAR,
     "job-scheduling": {},
     "single-pole": {},
-    "single-pole-no-velocity": _BLIND_POLES,
     "double-pole": {},
-    "double-pole-no-velocity": _BLIND_POLES,
-    "double-pole-damped": _BLIND_POLES,
+    **dict.fromkeys(_BLIND_POLE_TASKS, _BLIND_POLES),
 }
 _ESN_UNITS = {
     "mountain-car": 5,
@@ -44,6 +43,8 @@ _NEAT: Settings = {
 }
 # NEAT's authors give 0.05 and 0.3 for adding a link; `docs/reproduction.md` has XOR under both.
 _NEAT_XOR: Settings = {"p_add_link": 0.3, "p_recurrent": 0.0, "episodes": 1}
+# Their settings for the hardest pole task, which needs recurrent links.
+_NEAT_BLIND_POLES: Settings = {"p_add_link": 0.3, "c_weight": 3.0, "species_threshold": 4.0}
 
 _NEAR_PRESETS = {task: _OWN_STARTS | settings for task, settings in _NEAR.items()}
 _NEAT_PRESETS = dict.fromkeys(_ESN_UNITS, _OWN_STARTS | _NEAT)
@@ -52,7 +53,7 @@ _PRESETS: dict[str, dict[str, Settings]] = {
     "near-td-l": _NEAR_PRESETS,
     "near-td-d": _NEAR_PRESETS,
     "esn-td": {task: _OWN_STARTS | {"units": units} for task, units in _ESN_UNITS.items()},
-    "neat": _NEAT_PRESETS | {"xor": _NEAT_XOR},
+    "neat": _NEAT_PRESETS | dict.fromkeys(_BLIND_POLE_TASKS, _NEAT_BLIND_POLES) | {"xor": _NEAT_XOR},
     "neat-q": _NEAT_PRESETS,
 }
 

@@ -6,7 +6,7 @@ import threading
 from collections import Counter, deque
 from collections.abc import Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
@@ -88,7 +88,7 @@ class Lab:
                     controller.init(seed, *cell.sides(), threads=1)
                     run = paper_run(controller, cell.generations, abandoned=lambda: queue.abandoned)
                     if run is not None:
-                        write_json(paths[cell][seed], run)
+                        write_json(paths[cell][seed], asdict(run))
                         queue.finish()
 
 

@@ -9,13 +9,8 @@ def study(lab: Lab) -> Findings:
     measured = lab.measure("xor", cells.values())
     runs = {name: measured[cell] for name, cell in cells.items()}
 
-    rows: list[list[object]] = [["Published, p_add_link 0.05", "100 of 100", "4,755 (2,553)", 2.35, 7.48]]
-    for name, own in runs.items():
-        sizes = (
-            estimate(own, lambda run: run.champion["best_units"]),
-            estimate(own, lambda run: run.champion["best_links"]),
-        )
-        rows.append([name, solved_count(own), estimate(own, "evaluations"), *sizes])
+    rows: list[list[object]] = [["Published, p_add_link 0.05", "100 of 100", "4,755 (2,553)"]]
+    rows += [[name, solved_count(own), estimate(own, "evaluations")] for name, own in runs.items()]
     figure, (panel,) = panels(1)
     plot_spread(panel, "neat on xor", "evaluations", runs)
-    return Findings([Table("neat on xor", ["", "Solved", "Evaluations", "Hidden nodes", "Links"], rows)], figure)
+    return Findings([Table("neat on xor", ["", "Solved", "Evaluations"], rows)], figure)
