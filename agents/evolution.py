@@ -9,7 +9,7 @@ from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from nearglue.agents.species import Mating, Parents, Species, allocate_offspring, choose_parents, speciate
-from nearglue.arrays import Array, Flags, Floats, Ints
+from nearglue.arrays import Array, Flags, Floats, Ints, checked
 from nearglue.contract import NO_EXTRAS, Learner, PopulationSize, Probability, TaskSpec
 from nearglue.errors import NearglueError
 from nearglue.population import Population
@@ -76,8 +76,8 @@ class Evolution(Learner):
 
     def restore(self, state: dict[str, Any]) -> None:
         self._restore_genomes(state["genomes"])
-        self._generation, self._input_ranges = state["generation"], state["input_ranges"]
-        self._threshold = state["threshold"]
+        self._input_ranges = checked("input_ranges", state["input_ranges"], self._input_ranges.shape)
+        self._generation, self._threshold = state["generation"], state["threshold"]
         self._species, self._asked = [Species(**one) for one in state["species"]], None
 
     @abstractmethod

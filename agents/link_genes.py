@@ -63,6 +63,12 @@ class LinkGenes(NamedTuple):
         shift = np.cumsum(sizes)[parents] - np.cumsum(sizes[parents])
         return self.rows(np.arange(len(child)) + shift[child])._replace(genome=child)
 
+    def hidden_counts(self, first_hidden: int) -> Ints:
+        """For each genome, with the nodes whose links are all disabled."""
+        ends = np.stack([self.source, self.target])
+        nodes = np.unique(((self.genome << _INNOVATION_BITS) | ends)[ends >= first_hidden])
+        return np.bincount(nodes >> _INNOVATION_BITS, minlength=self.genome[-1] + 1)
+
     def distances(
         self, other: "LinkGenes", c_excess: float, c_disjoint: float, c_weight: float, normalised: bool
     ) -> Floats:

@@ -52,10 +52,11 @@ class Neat(Evolution):
 
     def init(self, spec: TaskSpec) -> None:
         self._squashed = np.repeat(spec.actions.choices == 0, spec.actions.widths)
+        self._first_hidden = spec.observations.width + 1 + spec.actions.width
         super().init(spec)
 
     def _found(self, random: np.random.Generator) -> None:
-        sources, first_hidden = self._inputs + self.bias, self._inputs + 1 + self._outputs
+        sources, first_hidden = self._inputs + self.bias, self._first_hidden
         size = sources * self._outputs
         if 3 * size * self.population > MAX_WEIGHTS // 2:
             raise NearglueError(f"{self.population} networks of {size:,} links are too many; lower agent.population")
@@ -98,9 +99,7 @@ class Neat(Evolution):
         return {"best_units": self._hidden_count(own), "best_links": int(own.enabled.sum())}
 
     def _hidden_count(self, own: LinkGenes) -> int:
-        return len(
-            {node for node in [*own.source.tolist(), *own.target.tolist()] if node > self._inputs + self._outputs}
-        )
+        return int(own.hidden_counts(self._first_hidden).sum())
 
     def _breed(self, parents: Parents, fitness: Floats, random: np.random.Generator) -> None:
         way, only_mated, averaged, reweighted, node, link = random.random((6, self.population))
@@ -108,10 +107,10 @@ class Neat(Evolution):
         fitter, other = parents.by_fitness(fitness, crossed)
         # A genome crossed with itself would be a mere copy.
         mutated = ~parents.elite & (~crossed | (only_mated >= self.p_mate_only) | (fitter == other))
-        tied = fitness[fitter] == fitness[other]
-        genes = cross(
-            self._genes.copies(fitter), self._genes.copies(other), crossed, averaged < self.p_average, tied, random
-        )
+        own, theirs, tied = self._genes.copies(fitter), self._genes.copies(other), fitness[fitter] == fitness[other]
+        if (tied & (fitter != other)).any():  # equals pool their nodes, which could pass the cap
+            tied &= LinkGenes.joined(own, theirs).hidden_counts(self._first_hidden) <= self.max_units
+        genes = cross(own, theirs, crossed, averaged < self.p_average, tied, random)
         gets_node = mutated & (node < self.p_add_unit)
         gets_link = mutated & ~gets_node & (link < self.p_add_link)
         genes = mutate_weights(
