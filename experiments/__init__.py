@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from nearglue.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from nearglue.experiments.check_report import CheckReport as CheckReport
+    from nearglue.experiments.checks import check as check
     from nearglue.experiments.listing import catalogue as catalogue
     from nearglue.experiments.reproduction import reproduce as reproduce
     from nearglue.experiments.run_folder import load_champion as load_champion
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 __getattr__, __dir__ = lazy_exports(
     __name__,
     {
+        "check_report": ["CheckReport"],
+        "checks": ["check"],
         "listing": ["catalogue"],
         "reproduction": ["reproduce"],
         "run_folder": ["load_champion"],

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from nearglue.experiments.check_command import check
 from nearglue.experiments.classic_command import classic
 from nearglue.experiments.cli_support import AsJson, Assignments, one_side, parse_settings, plain_failures, show_result
 from nearglue.protocol.default_addresses import AGENT_ADDRESS, ENV_ADDRESS
@@ -125,6 +126,7 @@ def list_names(name: Annotated[str | None, typer.Argument(help="Show this one's 
             print(f"  {'env' if entry.role == 'task' else 'agent'}.{key}={default}")
 
 
+app.command()(check)
 app.command()(classic)
 
 

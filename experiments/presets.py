@@ -43,8 +43,11 @@ _NEAT: Settings = {
 }
 # NEAT's authors give 0.05 and 0.3 for adding a link; `docs/reproduction.md` has XOR under both.
 _NEAT_XOR: Settings = {"p_add_link": 0.3, "p_recurrent": 0.0, "episodes": 1}
-# Their settings for the hardest pole task, which needs recurrent links.
-_NEAT_BLIND_POLES: Settings = {"p_add_link": 0.3, "c_weight": 3.0, "species_threshold": 4.0}
+# A moving threshold, since long searches otherwise end with a species per genome.
+_NEAT_POLES: Settings = {"target_species": 10}
+_NEAT_BLIND_POLES: Settings = _NEAT_POLES | {
+    "p_add_link": 0.3
+}  # as for their hardest pole task, which needs recurrence
 
 _NEAR_PRESETS = {task: _OWN_STARTS | settings for task, settings in _NEAR.items()}
 _NEAT_PRESETS = dict.fromkeys(_ESN_UNITS, _OWN_STARTS | _NEAT)
@@ -53,7 +56,10 @@ _PRESETS: dict[str, dict[str, Settings]] = {
     "near-td-l": _NEAR_PRESETS,
     "near-td-d": _NEAR_PRESETS,
     "esn-td": {task: _OWN_STARTS | {"units": units} for task, units in _ESN_UNITS.items()},
-    "neat": _NEAT_PRESETS | dict.fromkeys(_BLIND_POLE_TASKS, _NEAT_BLIND_POLES) | {"xor": _NEAT_XOR},
+    "neat": _NEAT_PRESETS
+    | dict.fromkeys(["single-pole", "double-pole"], _NEAT_POLES)
+    | dict.fromkeys(_BLIND_POLE_TASKS, _NEAT_BLIND_POLES)
+    | {"xor": _NEAT_XOR},
     "neat-q": _NEAT_PRESETS,
 }
 

@@ -20,7 +20,9 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.compiler import Compiler
 from numba.core.errors import NumbaError
+from numba.core.typed_passes import NopythonRewrites
 
 from nearglue import maths
 from nearglue.engine import approximations, pointers, vectors
@@ -66,13 +68,23 @@ def _entry(*arguments: Any) -> Any:
     return _body(*arguments)  # noqa: F821
 
 
+class _Pipeline(Compiler):  # type: ignore[misc]
+    """Numba's own, less the fusing of array expressions, which cannot take a float32 constant."""
+
+    def define_pipelines(self) -> Any:
+        (passes,) = super().define_pipelines()
+        passes.passes = [entry for entry in passes.passes if entry[0] is not NopythonRewrites]
+        passes.finalize()
+        return [passes]
+
+
 def _explaining(kernel: Kernel) -> Kernel:
     """Numba reports a mistake once for each caller on the way to it, in up to a hundred lines."""
 
     def explained(*arguments: Any) -> Any:
         try:
             return kernel(*arguments)
-        except NumbaError as error:
+        except (NumbaError, AttributeError) as error:
             text = re.sub(r"\x1b\[\d*m", "", str(error))
             lines = text.split("\n\n")[0].partition("During:")[0].splitlines()
             cause = " ".join(line.strip() for line in lines if "Failed in" not in line)
@@ -173,7 +185,7 @@ class _Translator:
                 copy,
                 forceinline=True,
                 error_model="numpy",
-                no_rewrites=True,
+                pipeline_class=_Pipeline,
                 boundscheck=not trusted,
                 no_cpython_wrapper=True,
                 no_cfunc_wrapper=True,
