@@ -46,12 +46,7 @@ class Evolution(Learner):
         return self._asked
 
     def tell(self, fitness: ArrayLike) -> dict[str, float]:
-        if getattr(self, "_asked", None) is None:
-            raise NearglueError("call ask before each tell")
-        values = np.asarray(fitness, np.float64)
-        if values.shape != (self.population,):
-            raise NearglueError(f"fitness must have shape [{self.population}], not {list(values.shape)}")
-        values = np.where(np.isfinite(values), values, -np.inf)
+        values = self._ranked(fitness, getattr(self, "_asked", None))
         self._generation += 1
         random = stream(self._seed, Purpose.BREEDING, self._generation)
 

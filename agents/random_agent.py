@@ -1,12 +1,12 @@
 """The baseline that every learner must beat."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic.dataclasses import dataclass
 
-from nearglue.contract import NO_EXTRAS, Learner, TaskSpec
+from nearglue.contract import NO_EXTRAS, Learner, Rules, TaskSpec
 from nearglue.maths import Rows, draw
 from nearglue.population import Forward, PolicyKind, Population
 
@@ -26,7 +26,8 @@ RANDOM = PolicyKind(_build, memory_size=lambda weights, inputs, outputs: 0)
 class RandomAgent(Learner):
     """Takes a uniformly random action among those allowed."""
 
-    reads_observations: ClassVar[bool] = False
+    def random_episodes(self, rules: Rules) -> int:
+        return 0
 
     def init(self, spec: TaskSpec) -> None:
         self._population = Population("random", np.zeros((1, 0)), spec.observations.input_ranges())

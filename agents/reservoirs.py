@@ -1,11 +1,10 @@
 """NEAR's genomes, as one set of arrays for the whole population."""
 
-from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from nearglue.agents.blas import one_blas_thread
 from nearglue.agents.esn import pack_networks, row_length
 from nearglue.arrays import Floats, Ints, checked, kernel_array
 from nearglue.errors import NearglueError
@@ -69,8 +68,7 @@ class Reservoirs(NamedTuple):
     def networks(self, noise: float, fixed_radius: float | None = None) -> Floats:
         """A row of weights per genome, with each reservoir scaled to its spectral radius."""
         room, inputs, largest = int(self.units.max()), self.w_in.shape[2], np.empty(len(self.units))
-        # With one thread, eigenvalues do not depend on the machine's cores, and no idle thread spins.
-        with _libraries().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             for units in np.unique(self.units).tolist():
                 group = np.flatnonzero(self.units == units)
                 largest[group] = np.abs(np.linalg.eigvals(self.w[group, :units, :units])).max(axis=1)
@@ -81,8 +79,3 @@ class Reservoirs(NamedTuple):
 
 def fits(count: int, units: int, inputs: int, outputs: int) -> bool:
     return count * row_length(units, inputs, outputs) <= MAX_WEIGHTS
-
-
-@cache
-def _libraries() -> Any:
-    return ThreadpoolController()

@@ -17,7 +17,7 @@ _START_SPANS = {"standard": (4.32, 2.7, 0.12566304, 0.30019504), "paper": (4.8, 
 
 
 @validate_call
-def double_pole_damped(variant: Variant = "standard") -> CompiledTask:
+def double_pole_damped(variant: Variant = "standard", generalisation_test: bool = True) -> CompiledTask:
     """The double pole without velocities, rewarded for coming to rest and tested from 625 starts."""
     task = double_pole_no_velocity(variant)
     balance = task.step
@@ -42,7 +42,8 @@ def double_pole_damped(variant: Variant = "standard") -> CompiledTask:
         return 0.1 * time / 1000.0 + 0.9 * (0.75 / unrest)
 
     generalisation = FinalTest(max_steps=steps, min_return=steps, passes=200, starts=_test_starts(variant))
-    rules = replace(task.rules, max_steps=steps, final_tests=[*task.rules.final_tests, generalisation], tested="best")
+    tests = task.rules.final_tests + [generalisation] * generalisation_test
+    rules = replace(task.rules, max_steps=steps, final_tests=tests, tested="best")
     return replace(task, step=step, fitness=fitness, memory_size=WINDOW, rules=rules)
 
 

@@ -39,7 +39,7 @@ def check(
         _check_numbers(seed=seed, episodes=episodes, steps=steps)
     given = by_side(settings or {})
     registry.check_name("task", task)
-    report = CheckReport(registry.name_of("task", target), _role_by_name(target))
+    report = CheckReport(registry.name_of(target), _role_by_name(target))
     with report.catching(lambda: "when loaded"):
         report.role = report.role or _role_by_code(registry.load("task", target), given)
         if report.role == "task":
@@ -65,7 +65,7 @@ def _check_agent(
         return load_agent(deepcopy(source) if is_instance else target, given["agent"])
 
     make()  # a fault here has nothing to do with any task
-    tasks: dict[str, Any] = PROBES if task is None else {registry.name_of("task", task): task}
+    tasks: dict[str, Any] = PROBES if task is None else {registry.name_of(task): task}
     reports = []
     for name, candidate in tasks.items():
         reports.append(report := replace(blank, faults=[], notes=[]))

@@ -31,6 +31,4 @@ def _entry(role: registry.Role, name: str) -> Entry:
     except Exception as error:  # one broken plug-in must not hide the rest
         return Entry(role, name, f"Cannot be loaded: {error}", {})
     summary = (inspect.getdoc(source) or "").partition("\n")[0]
-    if (meant := registry.name_of(role, name)) != name:
-        summary = f"The default {role}: the same as {meant}."
     return Entry(role, name, summary, plain_defaults(source) if callable(source) else {})

@@ -50,7 +50,7 @@ def run(
             task=task_name,
             agent=agent_name,
             seed=spec.seed,
-            budget=_budget(Budget(generations=spec.rules.generations, target=spec.rules.target), **asdict(budget)),
+            budget=_budget(Budget(generations=controller.generations, target=spec.rules.target), **asdict(budget)),
             env_settings=controller.env_settings,
             agent_settings=controller.agent_settings,
             coupling=coupling,

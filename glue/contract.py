@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import asdict, field
 from dataclasses import dataclass as plain_dataclass
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
+from typing import Annotated, Any, Literal, Protocol, Self
 
 import gymnasium
 import numpy as np
@@ -13,6 +13,7 @@ from pydantic import ConfigDict, Field, FiniteFloat
 from pydantic.dataclasses import dataclass
 
 from nearglue.arrays import Floats
+from nearglue.errors import NearglueError
 from nearglue.packing import Packer
 from nearglue.population import Population
 from nearglue.spaces import describe_space, rebuild_space
@@ -73,6 +74,7 @@ class TaskSpec:
     seed: int = 0
     compiled: bool = False
     lanes: int = 1
+    random_play: tuple[Floats, ...] = ()  # for a learner: the packed observations of each random episode
 
     @cached_property
     def observations(self) -> Packer:
@@ -126,10 +128,27 @@ class Learner(ABC):
     selection_episodes: Episodes | None = None
     shared_starts: bool = True
 
-    reads_observations: ClassVar[bool] = True
-
     def episodes_per_network(self, rules: Rules) -> int:
         return self.episodes or rules.episodes
+
+    def episodes_per_selection(self, rules: Rules) -> int:
+        """How many new episodes decide whether a nominee becomes the champion."""
+        return self.selection_episodes or (1 if rules.fixed_start else min(10 * self.episodes_per_network(rules), 1000))
+
+    def random_episodes(self, rules: Rules) -> int:
+        """How many episodes of random play `init` needs to see. They give the input ranges where none are declared."""
+        return 0 if rules.input_ranges else 20
+
+    def generation_budget(self, rules: Rules) -> int:
+        return rules.generations
+
+    def chosen_settings(self) -> dict[str, Any]:
+        """After `init`: the values of settings that were left for it to choose."""
+        return {}
+
+    def nominee(self, best: Population) -> Population | None:
+        """After `tell`: the network, if any, that challenges the champion. `best` is the generation's fittest."""
+        return best
 
     @abstractmethod
     def init(self, spec: TaskSpec) -> None:
@@ -158,6 +177,16 @@ class Learner(ABC):
 
     def keep_learning(self, weights: Floats) -> None:  # noqa: B027
         """The rows of `ask` after learning; that of a diverged network is as it was."""
+
+    @staticmethod
+    def _ranked(fitness: ArrayLike, asked: Population | None) -> Floats:
+        """What `tell` was given, checked, with -inf for whatever is not finite."""
+        if asked is None:
+            raise NearglueError("call ask before each tell")
+        values = np.asarray(fitness, np.float64)
+        if values.shape != (len(asked),):
+            raise NearglueError(f"fitness must have shape [{len(asked)}], not {list(values.shape)}")
+        return np.where(np.isfinite(values), values, -np.inf)
 
     def warm_up(self) -> None:  # noqa: B027
         """Compile whatever `tell` needs, so that the search's clock does not count it."""

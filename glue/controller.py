@@ -96,7 +96,7 @@ class Controller:
         agent_settings: Settings | None = None,
         threads: int | None = None,
     ) -> TaskSpec:
-        """Begin an experiment. Afterwards `env_settings`, `agent_settings` and `exchange` say what was agreed."""
+        """Begin an experiment. `env_settings`, `agent_settings`, `exchange` and `generations` say what was agreed."""
         self._check_open()
         with explained():
             seed, threads, _ = _checked_numbers(seed=seed, threads=threads)
@@ -120,6 +120,7 @@ class Controller:
             raise
         self.env_settings: Settings = environment.get("settings") or {}
         self.agent_settings: Settings = agent.get("settings") or {}
+        self.generations: int = agent.get("generations") or spec.rules.generations
         self.exchange: str = agent.get("exchange") or "step"
         self._spec = spec
         return spec

@@ -16,13 +16,11 @@ Role = Literal["task", "agent", "policy"]
 
 GYM_PREFIX = "gym:"
 _GROUPS = {"task": "nearglue.tasks", "agent": "nearglue.agents", "policy": "nearglue.policies"}
-_ALIASES = {("agent", "near"): "near-ps"}
 
 
 @cache
 def _entries(role: Role) -> dict[str, EntryPoint]:
-    entries = {entry.name: entry for entry in entry_points(group=_GROUPS[role])}
-    return entries | {alias: entries[name] for (owner, alias), name in _ALIASES.items() if owner == role}
+    return {entry.name: entry for entry in entry_points(group=_GROUPS[role])}
 
 
 def names(role: Role, within: str = "") -> list[str]:
@@ -53,14 +51,14 @@ def check_spelling(role: Role, name: str) -> None:
         raise NearglueError(f"unknown task {name!r}; for a Gymnasium task, write {GYM_PREFIX}{name}")
 
 
-def name_of(role: Role, target: object) -> str:
-    """The name for the records: aliases resolved, files absolute, and Python objects in angle brackets."""
+def name_of(target: object) -> str:
+    """The name for the records: files absolute, and Python objects in angle brackets."""
     if not isinstance(target, str):
         return f"<{getattr(target, '__name__', type(target).__name__)}>"
     source, _, attribute = target.rpartition(":")
     if source.endswith(".py"):
         return f"{Path(source).expanduser().resolve()}:{attribute}"
-    return _ALIASES.get((role, target), target)
+    return target
 
 
 def load(role: Role, target: object) -> Any:

@@ -10,7 +10,6 @@ from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
-from nearglue import registry
 from nearglue.controller import Controller
 from nearglue.cores import usable_cores
 from nearglue.experiments.files import read_json, write_json
@@ -32,7 +31,7 @@ class Cell:
 
     def sides(self) -> tuple[Settings, Settings]:
         given = by_side(self.settings)
-        return given["env"], preset(self.task, registry.name_of("agent", self.agent)) | given["agent"]
+        return given["env"], preset(self.task, self.agent) | given["agent"]
 
     def folder_name(self) -> str:
         """Changes with anything that changes the runs, so that stale ones are never taken for fresh."""

@@ -14,7 +14,7 @@ from nearglue.experiments.studies.findings import (
 )
 from nearglue.experiments.studies.lab import Cell, Lab
 
-RUNS = 50
+RUNS, DAMPED = 50, "double-pole-damped"
 TABLE_5 = {
     "single-pole": Published(25, 25),
     "single-pole-no-velocity": Published(1948, 1300),
@@ -40,7 +40,9 @@ def study(lab: Lab) -> Findings:
     hanging = {task: Cell(task, "near-ps", RUNS, PAPER_PHYSICS) for task in TABLE_5}
     with_bugs = {task: Cell(task, "near-ps", RUNS, PAPER_PHYSICS | AUTHORS_BUGS) for task in TABLE_5}
     upright = {task: Cell(task, "near-ps", RUNS) for task in TABLE_5}
-    runs = lab.measure("poles", [*reversed(upright.values()), *hanging.values(), *with_bugs.values()])
+    # The paper's text does not mention the test from 625 starts, though its program has it.
+    untested = Cell(DAMPED, "near-ps", RUNS, PAPER_PHYSICS | {"env.generalisation_test": False})
+    runs = lab.measure("poles", [untested, *reversed(upright.values()), *hanging.values(), *with_bugs.values()])
 
     as_published, corrected, sizes = [], [], []
     figure, axes = panels(len(TABLE_5), columns=3)
@@ -56,6 +58,9 @@ def study(lab: Lab) -> Findings:
         plot_spread(
             panel, task, "evaluations", {"authors' physics": ours, "and their bugs": theirs, "upright": standing}
         )
+    count, paper = estimate(runs[untested], "evaluations"), TABLE_5[DAMPED]
+    outcome = [count, solved_count(runs[untested]), verdict(count, paper, False)]
+    as_published.append([f"{DAMPED}, without the 625 starts", paper, *outcome, "", ""])
     header = ["Task", "Paper", "near-ps", "Solved", "Ours is", "With the authors' bugs", "Solved"]
     tables = [
         Table("Table 5 with the authors' physics: evaluations to solve", header, as_published),

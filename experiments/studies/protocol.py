@@ -31,7 +31,7 @@ def paper_run(controller: Controller, generations: int | None, abandoned: Callab
     rules, rows = controller.spec.rules, []
     controller.warm_up()
     began = time.perf_counter()
-    for _ in range(generations or rules.generations):
+    for _ in range(generations or controller.generations):
         if abandoned():
             return None
         row, stop = controller.generation()

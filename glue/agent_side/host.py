@@ -38,7 +38,7 @@ class AgentHost:
         load_agent(self._target, self._settings)
 
     def hello(self) -> Message:
-        name = registry.name_of("agent", self._target)
+        name = registry.name_of(self._target)
         return {"protocol": PROTOCOL_VERSION, "role": self.role, "name": name, "settings": self._settings}
 
     def init(
@@ -68,7 +68,7 @@ class AgentHost:
         self._agent = agent
         resolved = self._training.settings
         own = {name: value for name, value in loaded.settings.items() if value is not None or name not in resolved}
-        return {"settings": resolved | own, "exchange": exchange}
+        return {"settings": resolved | own, "exchange": exchange, "generations": self._training.generations}
 
     def start(self, seed: int, max_steps: int) -> Message:
         self._ready()

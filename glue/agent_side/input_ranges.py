@@ -10,27 +10,29 @@ from nearglue.jobs import Lanes
 from nearglue.packing import Packer
 from nearglue.seeds import Purpose, episode_seeds, stream
 
-_EPISODES, _STEPS = 20, 100
+_STEPS = 100
 _LOOSEST_BOUNDS = 30  # bounds this many times wider than all that was seen say nothing about the scale
 _LANE = np.zeros(1, np.int64)
 
 
-def measure_input_ranges(environment: Lanes, spec: TaskSpec) -> tuple[Floats, int, int]:
-    """Return a row (low, high) per column of the observation, and the episodes and steps that this took."""
-    observations, actions = spec.observations, spec.actions
-    random = stream(spec.seed, Purpose.PROBE, 1)
-    low, high = np.full(observations.size, np.inf), np.full(observations.size, -np.inf)
-    steps = 0
-    for seed in episode_seeds(spec.seed, Purpose.PROBE, 0, (_EPISODES, 1)):
+def play_at_random(environment: Lanes, spec: TaskSpec, episodes: int) -> tuple[Floats, ...]:
+    """The packed observations of each episode."""
+    random, played = stream(spec.seed, Purpose.PROBE, 1), []
+    for seed in episode_seeds(spec.seed, Purpose.PROBE, 0, (episodes, 1)):
         seen: Any = environment.reset(_LANE, seed, min(_STEPS, spec.rules.step_cap), True, None)
-        while True:
-            finite = np.where(np.isfinite(seen.observations[0]), seen.observations[0], np.nan)
-            low, high = np.fmin(low, finite), np.fmax(high, finite)
-            if getattr(seen, "terminated", None) or getattr(seen, "truncated", None):
-                break
-            seen = environment.step(_LANE, random_action(actions, seen.masks, random))
-            steps += 1
-    return _ranges(observations, low, high), _EPISODES, steps
+        rows = [seen.observations]
+        while not (getattr(seen, "terminated", None) or getattr(seen, "truncated", None)):
+            seen = environment.step(_LANE, random_action(spec.actions, seen.masks, random))
+            rows.append(seen.observations)
+        played.append(np.concatenate(rows))
+    return tuple(played)
+
+
+def measure_input_ranges(packer: Packer, played: tuple[Floats, ...]) -> Floats:
+    """A row (low, high) per column of the observation."""
+    seen = np.concatenate(played, dtype=np.float64)
+    finite = np.isfinite(seen)
+    return _ranges(packer, seen.min(0, where=finite, initial=np.inf), seen.max(0, where=finite, initial=-np.inf))
 
 
 def random_action(actions: Packer, masks: Any, random: np.random.Generator) -> Floats:

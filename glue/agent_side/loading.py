@@ -7,7 +7,7 @@ from typing import Any
 import pydantic
 
 from nearglue import registry
-from nearglue.agent_side.input_ranges import measure_input_ranges
+from nearglue.agent_side.input_ranges import measure_input_ranges, play_at_random
 from nearglue.agent_side.tally import Tally
 from nearglue.contract import Episodes, Learner, TaskSpec
 from nearglue.errors import NearglueError
@@ -53,14 +53,17 @@ def load_agent(target: object, given: Settings) -> LoadedAgent:
 
 
 def init_learner(learner: Learner, spec: TaskSpec, environment: Lanes) -> Tally:
-    """Measure the inputs if that is needed, and return what it cost. Playing at random is one evaluation."""
-    tally = Tally()
-    if learner.reads_observations and spec.rules.input_ranges is None:
-        ranges, episodes, steps = measure_input_ranges(environment, spec)
-        spec = replace(spec, rules=replace(spec.rules, input_ranges=ranges.tolist()))
-        tally = Tally(evaluations=1, episodes=episodes, steps=steps)
-    learner.init(spec)
-    return tally
+    """Play at random first if the learner needs that, and return what it cost.
+
+    Random play is one evaluation; from a fixed start, where one episode is an evaluation, each episode is.
+    """
+    rules, episodes = spec.rules, learner.random_episodes(spec.rules)
+    played = play_at_random(environment, spec, episodes)
+    if played and rules.input_ranges is None:
+        rules = replace(rules, input_ranges=measure_input_ranges(spec.observations, played).tolist())
+    learner.init(replace(spec, rules=rules, random_play=played))
+    steps = sum(len(observations) - 1 for observations in played)
+    return Tally(evaluations=episodes if rules.fixed_start else min(episodes, 1), episodes=episodes, steps=steps)
 
 
 def _is_agent(candidate: object) -> bool:
@@ -69,5 +72,5 @@ def _is_agent(candidate: object) -> bool:
 
 
 def _no_agent(target: object) -> NearglueError:
-    name = registry.name_of("agent", target)
+    name = registry.name_of(target)
     return NearglueError(f"{name} is no agent: it needs the methods start, step and end, or to be a Learner")

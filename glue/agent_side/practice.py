@@ -20,7 +20,7 @@ class Practice:
     def __init__(self, agent: Any, runner: EpisodeRunner, spec: TaskSpec, episodes: int) -> None:
         self._agent, self._runner, self._spec, self._episodes = agent, runner, spec, episodes
         self._judge, self._tally, self._solved = Judge(spec, compiled=False), Tally(), False
-        self.settings = {"episodes": episodes}
+        self.settings, self.generations = {"episodes": episodes}, spec.rules.generations
 
     def warm_up(self) -> None:
         pass

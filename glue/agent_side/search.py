@@ -24,9 +24,12 @@ class Search:
         self._judge = Judge(spec, spec.compiled)
         self._exact = not spec.compiled  # beside a Python task, float32 would save nothing
         self._episodes = learner.episodes_per_network(spec.rules)
-        usual = 1 if spec.rules.fixed_start else min(10 * self._episodes, 1000)
-        self._selection_episodes = learner.selection_episodes or usual
-        self.settings = {"episodes": self._episodes, "selection_episodes": self._selection_episodes}
+        self._selection_episodes = learner.episodes_per_selection(spec.rules)
+        self.generations = learner.generation_budget(spec.rules)
+        self.settings = {
+            "episodes": self._episodes,
+            "selection_episodes": self._selection_episodes,
+        } | learner.chosen_settings()
         check_job_size(len(learner.ask()) * self._episodes)
         self.champion: Population | None = None
         self._merit, self._solved = -np.inf, False
@@ -52,13 +55,18 @@ class Search:
         if outcome.learned is not None:
             population = replace(population, weights=outcome.learned)
             fitness = self._learner.absorb(outcome.learned, fitness)
+        figures = self._learner.tell(fitness)
         stop, scored, merit = None, len(population), np.nan
         if not np.isnan(fitness).all():
             best, reigning = int(np.nanargmax(fitness)), self.champion
-            challenger = population.member(best)
-            merit, expected = fitness[best], mean_by_network(outcome.returns)[best]
-            if self._needs_selection(population):
+            fittest = population.member(best)
+            challenger = self._learner.nominee(fittest) if reigning else fittest
+            merit, expected = (
+                (fitness[best], mean_by_network(outcome.returns)[best]) if challenger else (np.nan, np.nan)
+            )
+            if challenger and (challenger is not fittest or self._needs_selection(population)):
                 merit, expected = self._retried(challenger)
+                scored += challenger is not fittest
             if merit > self._merit and not self._solved:
                 self.champion, self._merit = challenger, merit
             solver = self._first_solver(population, outcome, fitness, reigning)
@@ -66,11 +74,11 @@ class Search:
                 stop, self._solved = "solved", True
                 self.champion, self._merit = population.member(solver), fitness[solver]
                 scored = solver + 1 if self._rules.tested == "any" else scored
-            elif self._judge.reaches(self._counted(challenger), expected, target, tally.generation):
+            elif challenger and self._judge.reaches(self._counted(challenger), expected, target, tally.generation):
                 stop, self.champion, self._merit = "target", challenger, merit
         tally.evaluations += scored
         merits = {"challenger": float(merit), "champion": float(self._merit) if self.champion else np.nan}
-        return {"row": tally.history_row(fitness) | merits | self._learner.tell(fitness), "stop": stop}
+        return {"row": tally.history_row(fitness) | merits | figures, "stop": stop}
 
     def score(self, champion: Population | None, episodes: int | None) -> Message:
         if champion is None:
@@ -105,9 +113,9 @@ class Search:
         return not self._rules.fixed_start or population.learning is not None
 
     def _retried(self, challenger: Population) -> tuple[float, float]:
-        """The mean fitness and return of new episodes."""
-        shape = 1, self._selection_episodes
-        seeds = episode_seeds(self._spec.seed, Purpose.SELECTION, self._tally.generation, shape)
+        """The mean fitness and return of further episodes: the same for all nominees, if starts are shared."""
+        generation = 0 if self._learner.shared_starts else self._tally.generation
+        seeds = episode_seeds(self._spec.seed, Purpose.SELECTION, generation, (1, self._selection_episodes))
         outcome = self._search_play(challenger, seeds)
         return mean_by_network(outcome.fitness)[0], mean_by_network(outcome.returns)[0]
 

@@ -38,7 +38,7 @@ class EnvironmentHost:
         self.cleanup()
 
     def hello(self) -> Message:
-        name = registry.name_of("task", self._target)
+        name = registry.name_of(self._target)
         return {"protocol": PROTOCOL_VERSION, "role": self.role, "name": name, "settings": self._settings}
 
     def init(self, settings: Settings | None = None, threads: int | None = None) -> Message:

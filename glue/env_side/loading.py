@@ -52,7 +52,7 @@ def load_task(target: object, given: Settings) -> LoadedTask:
         task = make()
     if not _is_task(task):
         raise NearglueError(
-            f"{registry.name_of('task', target)} is no task: it needs observation_space, action_space, "
+            f"{registry.name_of(target)} is no task: it needs observation_space, action_space, "
             "reset and step, or to be a CompiledTask"
         )
     if isinstance(task, gymnasium.vector.VectorEnv):
@@ -73,7 +73,7 @@ def find_task(target: object) -> Any:
         return _GymFactory(target.removeprefix(registry.GYM_PREFIX))
     source = registry.load("task", target)
     if not (callable(source) or _is_task(source)):
-        raise NearglueError(f"{registry.name_of('task', target)} is neither a task nor a way to make one")
+        raise NearglueError(f"{registry.name_of(target)} is neither a task nor a way to make one")
     return source
 
 

@@ -10,7 +10,7 @@ from nearglue import Policy, Rules, TaskSpec, registry
 
 EVOLVING = ["near-ps", "near-td-l", "near-td-d", "neat", "neat-q"]
 VALUE_LEARNERS = ["near-td-l", "near-td-d", "neat-q", "esn-td", "fourier", "tile-coding"]
-LEARNERS = ["near-ps", "neat", *VALUE_LEARNERS, "random"]
+LEARNERS = ["near", "near-ps", "neat", *VALUE_LEARNERS, "random"]
 
 
 def plain_spec(inputs=2, actions=None, seed=0):

@@ -1,0 +1,81 @@
+"""A line of descent in `near`: a Gaussian over the weights of networks of one size."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from nearglue.agents.cma import Gaussian
+from nearglue.arrays import Flags, Floats
+
+_AVERAGING = 10  # the average spans about the last tenth of a lineage's life
+_PROGRESS = 0.2
+
+
+class Spreads(NamedTuple):
+    """How widely the weights are first drawn: those of the direct readout, and those of a unit. 0 fixes one at 0."""
+
+    direct: Floats
+    unit: Floats
+    drawn: Flags  # which of a unit's weights have a random mean, so that units differ from the start
+
+
+@dataclass
+class Lineage:
+    """`free` marks the weights that evolve. `average` follows the mean, without its noise."""
+
+    units: int
+    free: Flags
+    gaussian: Gaussian
+    average: Floats
+    age: int = 0
+    stale: int = 0
+    level: float = -np.inf
+    first_level: float = -np.inf
+    record: float = -np.inf
+
+    @classmethod
+    def founded(cls, units: int, spreads: Spreads, random: np.random.Generator) -> Self:
+        free = spreads.direct > 0
+        lineage = cls(0, free, Gaussian.around(np.zeros(free.sum()), spreads.direct[free]), np.zeros(free.sum()))
+        lineage.grow(units, spreads, random)
+        return lineage
+
+    @classmethod
+    def restored(cls, state: dict[str, Any]) -> Self:
+        return cls(**state | {"gaussian": Gaussian(**state["gaussian"])})
+
+    def state(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def grow(self, units: int, spreads: Spreads, random: np.random.Generator) -> None:
+        """New units are not read yet, so the mean network acts as before."""
+        spread, drawn = (np.tile(block, units - self.units) for block in (spreads.unit, spreads.drawn))
+        free = spread > 0
+        mean = (drawn * spread * random.standard_normal(len(spread)))[free]
+        self.gaussian = self.gaussian.extended(mean, spread[free])
+        self.units, self.stale = units, 0
+        self.free, self.average = np.append(self.free, free), np.append(self.average, mean)
+
+    def weights(self, points: Floats) -> Floats:
+        weights = np.zeros((len(points), len(self.free)))
+        weights[:, self.free] = points
+        return weights
+
+    def learn(self, draws: Floats, fitness: Floats, noisy: bool) -> None:
+        """`fitness` is -inf where it was not finite."""
+        self.gaussian.update(draws, fitness)
+        self.age += 1
+        self.stale += 1
+        self.average = self.average + (self.gaussian.mean - self.average) * min(1, _AVERAGING / self.age)
+        valid = fitness[np.isfinite(fitness)] / 4  # so that no difference overflows
+        if not len(valid):
+            return
+        middle, best = float(np.median(valid)), float(valid.max())
+        if self.first_level == -np.inf:
+            self.first_level = self.level = middle
+            self.record = middle if noisy else best
+        self.level = self.level + 0.2 * (middle - self.level) if noisy else best
+        # Progress is measured against the progress so far, so neither a shift nor a scale of fitness matters.
+        if self.level - self.record > _PROGRESS * (self.record - self.first_level):
+            self.record, self.stale = self.level, 0

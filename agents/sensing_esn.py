@@ -1,0 +1,74 @@
+"""An echo state network that also senses how its inputs change. Its reservoir is a chain.
+
+    sensed   = [inputs; clip(gains * (inputs - last inputs)); 1]
+    state[i] = tanh(w_in[i] @ sensed + clip(own[i]) * last state[i] + chain[i] * last state[i - 1])
+    output   = direct @ sensed + w_out @ state
+
+A chain's spectral radius is its largest `own` weight, so clipping those keeps the echo state property.
+A row of weights is the number of units, the gains, `direct` line by line, and then one block per unit:
+own, chain, w_in, w_out. A network therefore grows by appending to its row.
+"""
+
+import math
+
+import numpy as np
+
+from nearglue.arrays import Floats
+from nearglue.errors import NearglueError
+from nearglue.maths import Rows, clip, multiply_add
+from nearglue.population import Forward, PolicyKind
+
+LARGEST_CHANGE = 4.0  # a collision or a wrap-around must not swamp the network
+LARGEST_RADIUS = 0.99
+
+
+def block_sizes(inputs: int, outputs: int) -> tuple[int, int]:
+    """The weights in `direct`, and those of one unit."""
+    sensed = 2 * inputs + 1
+    return outputs * sensed, 2 + sensed + outputs
+
+
+def _build(input_count: int, output_count: int) -> Forward:
+    sensed, (direct_size, unit_size) = 2 * input_count + 1, block_sizes(input_count, output_count)
+    direct_at, units_at = 1 + input_count, 1 + input_count + direct_size
+
+    def weigh(weights: Rows, first: int, memory: Rows) -> float:
+        total: float = weights[first + sensed - 1]
+        for index in range(sensed - 1):
+            total = multiply_add(weights[first + index], memory[index], total)
+        return total
+
+    def forward(weights: Rows, inputs: Rows, memory: Rows, outputs: Rows, stream: Rows) -> None:
+        """Memory holds what was sensed, a zero that stands before the first unit, and the state."""
+        started = memory[sensed - 1]  # the bias is still 0 at the first step, which has no changes
+        for index in range(input_count):
+            change = started * weights[1 + index] * (inputs[index] - memory[index])
+            memory[index], memory[input_count + index] = inputs[index], clip(change, -LARGEST_CHANGE, LARGEST_CHANGE)
+        memory[sensed - 1] = 1.0
+        for output in range(output_count):
+            outputs[output] = weigh(weights, direct_at + output * sensed, memory)
+        for unit in range(int(weights[0]) - 1, -1, -1):  # backwards, so that the unit before is not yet updated
+            first, place = units_at + unit * unit_size, sensed + 1 + unit
+            total = multiply_add(weights[first + 1], memory[place - 1], weigh(weights, first + 2, memory))
+            state = math.tanh(multiply_add(clip(weights[first], -LARGEST_RADIUS, LARGEST_RADIUS), memory[place], total))
+            memory[place] = state
+            for output in range(output_count):
+                outputs[output] = multiply_add(weights[first + 2 + sensed + output], state, outputs[output])
+
+    return forward
+
+
+def _memory_size(weights: Floats, inputs: int, outputs: int) -> int:
+    direct_size, unit_size = block_sizes(inputs, outputs)
+    room, rest = divmod(weights.shape[1] - 1 - inputs - direct_size, unit_size)
+    if room < 0 or rest or not ((weights[:, 0] >= 0) & (weights[:, 0] <= room)).all():
+        raise NearglueError(f"these weights are no sensing networks with {inputs} inputs and {outputs} outputs")
+    return int(2 * inputs + 2 + room)
+
+
+def pack_chains(units: int, gains: Floats, weights: Floats) -> Floats:
+    """Rows for networks of one size."""
+    return np.hstack([np.tile([units, *gains], (len(weights), 1)), weights])
+
+
+SENSING_ESN = PolicyKind(_build, _memory_size)
