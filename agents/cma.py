@@ -12,18 +12,18 @@ import numpy as np
 
 from nearglue.arrays import Floats
 
+SPREAD_RANGE = 1e-9, 1e3  # where saturated outputs reward ever larger weights, it would grow until it overflowed
 MOST_CORRELATED = 200  # coordinates; beyond this, correlations cost more time than they save
 
 
 @dataclass
 class Gaussian:
-    """A sample is `mean + step * spread * (root @ z)`. `root` is empty where correlations are not learned."""
+    """A sample is `mean + spread * (root @ z)`. `root` is empty where correlations are not learned."""
 
     mean: Floats
     spread: Floats
     root: Floats
     paths: Floats
-    step: float = 1.0
     condition: float = 1.0
     updates: int = 0
 
@@ -34,14 +34,10 @@ class Gaussian:
 
     def extended(self, mean: Floats, spread: Floats) -> Self:
         """With further coordinates, which are not correlated with the present ones."""
-        larger, size = self.around(np.append(self.mean, mean), np.append(self.deviations, spread)), len(self.mean)
+        larger, size = self.around(np.append(self.mean, mean), np.append(self.spread, spread)), len(self.mean)
         if len(larger.root):
             larger.root[:size, :size], larger.condition = self.root, self.condition
         return larger
-
-    @property
-    def deviations(self) -> Floats:
-        return self.step * self.spread
 
     def draw(self, count: int, random: np.random.Generator) -> Floats:
         """Standard normal points, in pairs of opposites."""
@@ -49,7 +45,7 @@ class Gaussian:
         return np.stack([half, -half], axis=1).reshape(-1, len(self.mean))[:count]
 
     def points(self, draws: Floats) -> Floats:
-        return self.mean + self.deviations * self._correlated(draws)
+        return self.mean + self.spread * self._correlated(draws)
 
     def update(self, draws: Floats, fitness: Floats) -> None:
         """Move towards the fitter draws. Equal fitnesses share their weights, so a plateau teaches nothing."""
@@ -69,7 +65,7 @@ class Gaussian:
         paired = np.append(good, np.zeros(count % 2)).reshape(-1, 2)
         strength = 1 / max(math.sqrt(((paired[:, 0] - paired[:, 1]) ** 2).sum()), 1e-12)
         shift = good @ draws
-        self.mean = self.mean + self.deviations * self._correlated(shift)
+        self.mean = self.mean + self.spread * self._correlated(shift)
         self.updates += 1
 
         path_rate = (mass + 2) / (size + mass + 5)
@@ -86,7 +82,8 @@ class Gaussian:
             self._reshape(draws, weights, total, *rates[0][:2])
         expected = math.sqrt(size * (1 - (1 - path_rate) ** (2 * self.updates))) * (1 - 1 / (4 * size))
         damping = 1 + path_rate + 2 * max(0.0, math.sqrt((mass - 1) / (size + 1)) - 1)
-        self.step *= math.exp(min(path_rate / damping * (float(np.linalg.norm(self.paths[0])) / expected - 1), 1))
+        growth = path_rate / damping * (float(np.linalg.norm(self.paths[0])) / expected - 1)
+        self.spread = np.clip(self.spread * math.exp(min(growth, 1)), *SPREAD_RANGE)
 
     def _correlated(self, draws: Floats) -> Floats:
         return draws @ self.root if len(self.root) else draws

@@ -43,14 +43,15 @@ class Lineage:
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
-        return cls(**state | {"gaussian": Gaussian(**state["gaussian"])})
+        parts: dict[str, Any] = state | {"gaussian": Gaussian(**state["gaussian"])}
+        return cls(**parts)
 
     def state(self) -> dict[str, Any]:
         return asdict(self)
 
     def grow(self, units: int, spreads: Spreads, random: np.random.Generator) -> None:
         """New units are not read yet, so the mean network acts as before."""
-        spread, drawn = (np.tile(block, units - self.units) for block in (spreads.unit, spreads.drawn))
+        spread, drawn = np.tile(spreads.unit, units - self.units), np.tile(spreads.drawn, units - self.units)
         free = spread > 0
         mean = (drawn * spread * random.standard_normal(len(spread)))[free]
         self.gaussian = self.gaussian.extended(mean, spread[free])

@@ -38,7 +38,7 @@ class _Way(NamedTuple):
 
 
 _HUNT = _Way(population=6, units=0, stagnation=15, random_episodes=2, readout=5.0, bias=0.01)
-_REFINE = _Way(population=32, units=16, stagnation=150, random_episodes=20, readout=2.0, bias=0.25)
+_REFINE = _Way(population=32, units=16, stagnation=150, random_episodes=20, readout=0.5, bias=0.25)
 
 _BUDGET_POPULATION = 100  # a task's budget is its generations of this many networks
 _NOMINATE_EVERY = 5
@@ -77,12 +77,14 @@ class Near(Learner):
     def generation_budget(self, rules: Rules) -> int:
         """As many as the task's budget of episodes pays for, with random play and the nominees' trials."""
         trials = 0 if _way(rules) is _HUNT else self.episodes_per_selection(rules)
-        episodes = rules.generations * _BUDGET_POPULATION * rules.episodes - self.random_episodes(rules) - trials
+        episodes = rules.generations * _BUDGET_POPULATION * rules.episodes - self.random_episodes(rules)
+        episodes -= (_NOMINATE_EVERY - 1) * trials
         cost = (self.population or _way(rules).population) * self.episodes_per_network(rules)
         return max(int(episodes / (cost + trials / _NOMINATE_EVERY)), 1)
 
     def init(self, spec: TaskSpec) -> None:
         self._way, self._seed, self._generation, self._lineages = _way(spec.rules), spec.seed, 0, 0
+        self._has_tests = bool(spec.rules.final_tests)
         self._inputs, self._outputs = spec.observations.width, spec.actions.width
         self._count = self.population or self._way.population
         direct_size, unit_size = block_sizes(self._inputs, self._outputs)
@@ -121,15 +123,15 @@ class Near(Learner):
         figures: dict[str, float] = {"lineage": self._lineages, "best_units": lineage.units}
         if lineage.stale > self._patience:
             random = stream(self._seed, Purpose.FOUNDING, self._generation)
-            if self._way is _HUNT:
-                self._found(random)
-            elif lineage.units < self._most_units:
+            if self._way is _REFINE and lineage.units < self._most_units:
                 lineage.grow(min(max(2 * lineage.units, 4), self._most_units), self._spreads(), random)
+            elif self._has_tests:  # unsolved and stuck: there is nothing to refine
+                self._found(random)
         return figures
 
     def nominee(self, best: Population) -> Population | None:
         """The middle of a lineage is better than its luckiest member, and need not be tried as often."""
-        if self._way is _HUNT:
+        if self._way is _HUNT or self._generation < _NOMINATE_EVERY:
             return best
         return None if self._generation % _NOMINATE_EVERY else self._networks(self._lineage.average[None])
 

@@ -44,7 +44,8 @@ def study(lab: Lab) -> Findings:
     untested = Cell(DAMPED, "near-ps", RUNS, PAPER_PHYSICS | {"env.generalisation_test": False})
     runs = lab.measure("poles", [untested, *reversed(upright.values()), *hanging.values(), *with_bugs.values()])
 
-    as_published, corrected, sizes = [], [], []
+    as_published: list[list[object]] = []
+    corrected, sizes = [], []
     figure, axes = panels(len(TABLE_5), columns=3)
     for (task, paper), reservoirs, panel in zip(TABLE_5.items(), TABLE_6, axes, strict=True):
         ours, theirs, standing = runs[hanging[task]], runs[with_bugs[task]], runs[upright[task]]

@@ -11,7 +11,7 @@ from nearglue.packing import Packer
 from nearglue.seeds import Purpose, episode_seeds, stream
 
 _STEPS = 100
-_LOOSEST_BOUNDS = 30  # bounds this many times wider than all that was seen say nothing about the scale
+_LOOSEST_BOUNDS = 3  # bounds this many times wider than all that was seen say nothing about the scale
 _LANE = np.zeros(1, np.int64)
 
 

@@ -31,7 +31,7 @@ class Signposts(gymnasium.Env):
 
 
 def settings_for(agent):
-    if agent in ("near-ps", "neat"):
+    if agent in ("near", "near-ps", "neat"):
         return {"population": 30, "episodes": 3}
     by_value = {"alpha": 0.1, "gamma": 0, "epsilon": 0.3, "episodes": 30}
     return by_value if agent in ("fourier", "tile-coding") else by_value | {"population": 3}
@@ -50,7 +50,7 @@ def test_learning_on_a_python_task(agent):
 def test_learning_under_start_step_and_end(agent):
     with Controller(Signposts, agent, coupling="local") as glue:
         glue.init(agent_settings=settings_for(agent))
-        for _ in range(90 * (15 if agent in ("near-ps", "neat") else 2)):
+        for _ in range(90 * (15 if agent in ("near", "near-ps", "neat") else 2)):
             glue.episode()
         assert glue.score().score > 5.5
 

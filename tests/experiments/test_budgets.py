@@ -102,7 +102,9 @@ def test_constant_rewards_far_past_the_stagnation_limit_end_with_a_champion(valu
 
 
 def test_nan_fitness_never_wins_and_is_reported_everywhere():
-    finished = nearglue("run", faulty("NanToTheLeft"), "--set", "agent.population=30", "--json", "--out", "run")
+    finished = nearglue(
+        "run", faulty("NanToTheLeft"), "--agent", "near-ps", "--set", "agent.population=30", "--json", "--out", "run"
+    )
     result, rows = json.loads(finished.stdout), history("run")
     assert result["invalid"] == sum(row["invalid"] for row in rows) > 0
     assert all(math.isfinite(row["best"] + row["mean"]) for row in rows)

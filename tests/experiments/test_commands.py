@@ -34,7 +34,7 @@ def test_the_summary_gives_the_score_and_the_folder():
     assert float(summary["score"].split()[0]) == pytest.approx(
         json.loads((folder / "result.json").read_text())["score"]
     )
-    assert summary["search"].startswith("2 generations, 24 evaluations")
+    assert summary["search"].startswith("2 generations, 25 evaluations")
 
 
 @pytest.mark.parametrize("coupling", ["rollout", "local"])

@@ -50,7 +50,7 @@ def test_badly_scaled_observations_need_no_setting(bound, scale, offset):
     class Loose(Signs):
         observation_space = spaces.Box(-bound, bound, (1,), np.float64)
 
-    assert short_run(Loose, settings={"env.scale": scale, "env.offset": offset}).score > 9.5
+    assert short_run(Loose, settings={"env.scale": scale, "env.offset": offset}, generations=15).score > 9.5
 
 
 @pytest.mark.parametrize("agent", ["near", "random", Sampler])

@@ -1,6 +1,7 @@
 """Classic RL-Glue programs for tests. They build their own bytes, so that they check the codec too."""
 
 import os
+import signal
 import re
 import socket
 import struct
@@ -166,6 +167,7 @@ class Command:
             stderr=subprocess.STDOUT,
             text=True,
             env=os.environ | variables,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
         )
 
     def port(self):

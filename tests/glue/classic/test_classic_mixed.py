@@ -74,9 +74,9 @@ class Impatient(gymnasium.Env):
         self.closed = True
 
 
-@pytest.mark.parametrize("task", ["mountain-car", "gym:MountainCar-v0"])
-def test_a_step_limit_is_a_cut_off_and_never_terminal(glue, task):
-    port, served = glue(task=task, settings={"env.max_steps": 3})
+@pytest.mark.parametrize(("task", "start"), [("mountain-car", {"env.start": "valley"}), ("gym:MountainCar-v0", {})])
+def test_a_step_limit_is_a_cut_off_and_never_terminal(glue, task, start):
+    port, served = glue(task=task, settings={"env.max_steps": 3} | start)
     agent, experiment = Constant().join(port), Experiment(port)
     assert experiment.ask(INIT).endswith(b"ACTIONS INTS (0 2) REWARDS (UNSPEC UNSPEC) EXTRA max_steps=3")
     assert experiment.episode() == 0
@@ -103,7 +103,7 @@ def test_a_task_that_truncates_itself_cannot_be_stepped_on(glue):
 
 
 def test_a_classic_agent_sees_our_task_exactly(glue):
-    port, _ = glue(task="mountain-car")
+    port, _ = glue(task="mountain-car", settings={"env.start": "valley"})
     Constant(value([2])).join(port)
     experiment, twin = Experiment(port), make_env("mountain-car")
     twin.reset(options={"state": numbers_of(experiment.ask(START))})

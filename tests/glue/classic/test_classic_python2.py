@@ -86,7 +86,7 @@ def test_a_classic_experiment_and_environment_with_near(program, command):
 
 
 def test_our_run_on_a_classic_environment(program, command):
-    settings = "env.port=0", "env.lanes=1", "env.max_steps=20", "agent.population=20", "agent.episodes=1"
+    settings = "env.port=0", "env.max_steps=20", "agent.population=20", "agent.episodes=1"
     run = command("run", "nearglue.classic:ClassicEnv", "--generations", 3, "--json", *(f"--set={s}" for s in settings))
     environment = program("environment", run.port())
     status, output = run.finish()

@@ -1,0 +1,142 @@
+"""The default agent: its optimiser, its network, what it measures, and its budget."""
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nearglue import AskTell, Controller, Policy, Population, Rules, TaskSpec
+from nearglue.agents import Near
+from nearglue.agents.cma import MOST_CORRELATED, Gaussian
+from nearglue.agents.senses import measure_senses
+from nearglue.agents.sensing_esn import block_sizes, pack_chains
+from nearglue.experiments import resume, run
+
+INPUTS, OUTPUTS = 3, 2
+SPEC = TaskSpec(spaces.Box(-1, 1, (INPUTS,), np.float64), spaces.Box(-np.inf, np.inf, (OUTPUTS,), np.float64))
+
+
+def minimised(cost, size, generations):
+    gaussian, random = Gaussian.around(np.ones(size), np.ones(size)), np.random.default_rng(0)
+    for _ in range(generations):
+        draws = gaussian.draw(20, random)
+        gaussian.update(draws, -cost(gaussian.points(draws)))
+    return cost(gaussian.mean[None])[0]
+
+
+def test_the_gaussian_learns_a_narrow_valley_that_is_not_along_an_axis():
+    rotation = np.linalg.qr(np.random.default_rng(1).standard_normal((8, 8)))[0]
+    assert minimised(lambda x: ((x @ rotation * np.logspace(0, 3, 8)) ** 2).sum(axis=1), 8, 400) < 1e-8
+
+
+def test_in_a_large_space_the_gaussian_still_learns_each_spread():
+    size = MOST_CORRELATED + 10
+    assert minimised(lambda x: ((x * np.logspace(0, 2, size)) ** 2).sum(axis=1), size, 1500) < 1e-3
+
+
+def test_an_endless_slope_never_overflows():
+    assert -1e8 < minimised(lambda x: x.sum(axis=1), 3, 3000) < -1e5
+
+
+def test_a_plateau_leaves_the_gaussian_where_it_is():
+    gaussian = Gaussian.around(np.ones(4), np.ones(4))
+    gaussian.update(gaussian.draw(7, np.random.default_rng(0)), np.full(7, -3.0))
+    assert gaussian.mean.tolist() == gaussian.spread.tolist() == [1, 1, 1, 1]
+
+
+@given(units=st.integers(0, 9), seed=st.integers(0, 1000))
+def test_the_network_matches_a_plain_evaluator(units, seed):
+    random, (direct_size, unit_size) = np.random.default_rng(seed), block_sizes(INPUTS, OUTPUTS)
+    gains, weights = random.uniform(0, 5, INPUTS), random.standard_normal(direct_size + units * unit_size)
+    ranges = np.tile([-1.0, 1.0], (INPUTS, 1))
+    policy = Policy(Population("sensing-esn", pack_chains(units, gains, weights[None]), ranges), SPEC)
+
+    direct, blocks = weights[:direct_size].reshape(OUTPUTS, -1), weights[direct_size:].reshape(units, unit_size)
+    w = np.diag(blocks[:, 0].clip(-0.99, 0.99)) + np.eye(units, k=-1) * blocks[:, 1:2]
+    state, last = np.zeros(units), None
+    for observation in random.uniform(-1, 1, (12, INPUTS)):
+        change = gains * (observation - (observation if last is None else last))
+        sensed, last = np.concatenate([observation, change.clip(-4, 4), [1]]), observation
+        state = np.tanh(blocks[:, 2:-OUTPUTS] @ sensed + w @ state)
+        assert policy.act(observation) == pytest.approx(direct @ sensed + state @ blocks[:, -OUTPUTS:], abs=1e-8)
+
+
+def test_a_change_that_an_input_already_shows_is_not_telling():
+    time = np.arange(200) * 0.05
+    seen = np.stack([np.sin(time), np.cos(time), np.sin(3.7 * time)], axis=1)
+    spec = TaskSpec(SPEC.observation_space, SPEC.action_space, random_play=(seen,))
+    senses = measure_senses(spec, np.tile([-1.0, 1.0], (INPUTS, 1)))
+    assert senses.telling.tolist() == [False, False, True]
+    assert senses.gains[0] > senses.gains[2] > 1
+
+
+def test_a_stuck_lineage_grows_to_the_cap_and_its_mean_acts_as_before():
+    search = AskTell(SPEC.observation_space, SPEC.action_space, initial_units=2, max_units=9, stagnation=4)
+    sizes, actions = [], []
+    for generation in range(1, 26):
+        sizes.append(search.tell(np.zeros(len(search.ask())))["best_units"])
+        if generation % 5 == 0:
+            actions.append(Policy(search.learner.nominee(None), SPEC).act([0.3, -0.2, 0.9]).tolist())
+    assert sorted(set(sizes)) == [2, 4, 8, 9]
+    assert all(action == actions[0] for action in actions)
+
+
+def test_neither_a_shift_nor_a_scale_of_fitness_changes_the_search():
+    def last_networks(scale, shift):
+        search = AskTell(SPEC.observation_space, SPEC.action_space, initial_units=1, stagnation=3, population=8)
+        for _ in range(30):
+            errors = [np.abs(policy.act([0.5, 0.1, -0.4]) - 1).sum().round(3) for policy in search.ask()]
+            search.tell(shift - scale * np.array(errors))
+        return search.learner.ask().weights
+
+    assert np.array_equal(last_networks(1, 0), last_networks(64, 1024))
+
+
+def test_fitness_that_is_not_finite_repels_the_search():
+    search = AskTell(SPEC.observation_space, SPEC.action_space, initial_units=0)
+    for _ in range(30):
+        firsts = np.array([policy.act([0.5, 0.1, -0.4])[0] for policy in search.ask()])
+        invalid = search.tell(np.where(firsts > 0, np.inf, 0.0))["invalid"]
+    assert invalid <= 3
+    assert search.best.act([0.5, 0.1, -0.4])[0] <= 0
+
+
+@given(generations=st.integers(1, 300), episodes=st.integers(1, 200), population=st.integers(2, 100))
+def test_the_default_budget_stays_within_the_tasks_episodes(generations, episodes, population):
+    rules, near = Rules(generations=generations, episodes=episodes), Near(population=population)
+    count = near.generation_budget(rules)
+    trials = (min(count, 4) + count // 5) * near.episodes_per_selection(rules)
+    spent = near.random_episodes(rules) + count * population * near.episodes_per_network(rules) + trials
+    assert count == 1 or spent <= generations * 100 * episodes
+    assert generations < 20 or spent > 0.9 * generations * 100 * episodes
+
+
+def test_near_beats_the_bang_bang_rule_on_mountain_car_within_a_million_episodes():
+    result = run("mountain-car", seed=5)
+    assert result.agent == "near"
+    assert 950_000 < result.episodes <= 1_000_000
+    assert result.score > -50
+
+
+@pytest.mark.parametrize("task", ["single-pole", "double-pole-no-velocity"])
+def test_near_solves_the_poles_and_counts_its_random_play(task):
+    with Controller(task, coupling="local") as glue:
+        glue.init(seed=5)
+        rows = [glue.generation()]
+        while not rows[-1].stop and len(rows) < 500:
+            rows.append(glue.generation())
+        assert glue.score().solved
+    assert 2 + 6 * (len(rows) - 1) < rows[-1].row["evaluations"] <= 2 + 6 * len(rows)
+
+
+@pytest.mark.parametrize("task", ["mountain-car", "double-pole-no-velocity"])
+def test_growth_and_restarts_repeat_under_every_coupling_and_after_a_resume(task, tmp_path):
+    settings = {"agent.stagnation": 2, "agent.population": 6, "agent.episodes": 4, "env.max_steps": 60}
+    for coupling in "rollout", "step", "local":
+        run(task, seed=2, settings=settings, generations=20, coupling=coupling, out=coupling)
+    run(task, seed=2, settings=settings, generations=9, out="resumed", threads=1)
+    resume("resumed", generations=20)
+    histories = {(tmp_path / name / "history.csv").read_text() for name in ("rollout", "step", "local", "resumed")}
+    assert len(histories) == 1
+    assert len({tuple(line.split(",")[-2:]) for line in histories.pop().splitlines()[1:]}) > 1
