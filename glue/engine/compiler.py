@@ -141,7 +141,8 @@ class _Translator:
             case FunctionType() if str(value.__module__).partition(".")[0] not in _KNOWN_TO_NUMBA:
                 return self._function(value)
         if callable(value) and hasattr(value, "__name__"):
-            return value, f"{getattr(value, '__module__', '')}.{value.__name__}{getattr(value, '_fields', '')}"
+            parts = [getattr(value, name, "") for name in ("__module__", "_fields", "_field_defaults", "__members__")]
+            return value, f"{value.__name__}{parts}"  # named tuples and enumerations carry values too
         return value, repr(value)
 
     def _each(self, values: Any, attributes: set[str]) -> tuple[list[Any], str]:

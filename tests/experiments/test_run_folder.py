@@ -221,3 +221,13 @@ def test_a_file_is_whole_whenever_its_writer_is_killed():
             assert len(read_packed(path)) == 200_000
         writer.process.kill()
     assert len(read_packed(path)) == 200_000
+
+
+def test_a_first_release_folder_of_the_default_agent_resumes():
+    folder = shutil.copytree(ROOT / "tests/fixtures/format-1-near", "near")
+    before, champion = history_text(folder), load_champion(folder)
+    np.testing.assert_array_equal(resume(folder).champion().network.weights, champion.network.weights)
+    result = resume(folder, generations=30)
+    assert history_text(folder).startswith(before)
+    assert (result.agent, result.generations) == ("near", 30)
+    assert result.score > -70
