@@ -15,6 +15,7 @@ from nearglue.arrays import Array, Ints, checked
 from nearglue.compiled_task import CompiledTask
 from nearglue.engine.compiled_lanes import CompiledLanes
 from nearglue.errors import NearglueError
+from nearglue.packing import Packer
 from nearglue.seeds import gymnasium_seed
 from nearglue.task_env import Info, registered_task
 
@@ -32,6 +33,7 @@ class TaskVectorEnv(VectorEnv[Array, Array, Array]):
         self.observation_space = batch_space(task.observation_space, num_envs)
         self.action_space = batch_space(task.action_space, num_envs)
         self._all, self._randoms = np.arange(num_envs), [seeding.np_random()[0] for _ in range(num_envs)]
+        self._actions = Packer(task.action_space, "action")
         self._ended: Array | None = None
 
     def reset(
@@ -56,6 +58,7 @@ class TaskVectorEnv(VectorEnv[Array, Array, Array]):
             raise gymnasium.error.ResetNeeded("call reset first")
         rows = checked("actions", np.asarray(actions), self.action_space.shape or ()).reshape(self.num_envs, -1)
         running, ended = np.flatnonzero(~self._ended), np.flatnonzero(self._ended)
+        self._actions.check_choices(rows[running])
         stepped = self._lanes.step(running, rows[running])
         self._restart(ended, [None] * len(ended), None)
         rewards, (terminated, truncated) = np.zeros(self.num_envs), np.zeros((2, self.num_envs), np.bool_)

@@ -12,7 +12,6 @@ from nearglue.engine.compiler import Kernel, compile_kernel, real_type
 from nearglue.engine.pointers import rows_at
 from nearglue.engine.task_code import TERMINATED, TRUNCATED, TaskRows, task_code
 from nearglue.jobs import Observed, Stepped, checked_starts, lane_not_running
-from nearglue.packing import Packer
 from nearglue.seeds import Seeds
 
 
@@ -29,11 +28,10 @@ class _Store(NamedTuple):
 
 
 class CompiledLanes:
-    """The caller keeps lane numbers within the limit. A change of precision ends every running episode."""
+    """The caller checks actions and the number of lanes. A change of precision ends every running episode."""
 
     def __init__(self, task: CompiledTask) -> None:
         self._task, self._rows = task, TaskRows.of(task)
-        self._actions = Packer(task.action_space, "action")
         self._kernels = cache(self._compile)
         self._exact, self._store = True, self._new_store(0, exact=True)
 
@@ -46,7 +44,6 @@ class CompiledLanes:
         return self.observe(lanes)
 
     def step(self, lanes: Ints, actions: Array) -> Stepped:
-        self._actions.check_choices(actions)
         rewards, endings = np.empty(len(lanes)), np.zeros(len(lanes), np.uint8)
         stepped = self._kernels(self._exact)[1](
             *self._store, lanes, kernel_array(actions, np.float64), rewards, endings

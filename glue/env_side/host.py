@@ -54,7 +54,7 @@ class EnvironmentHost:
             self._resources.callback(self._lanes.close)
             # Stepping beside the task saves a round trip per step.
             self._play = SteppingPlayer(self._lanes, loaded.spec).play
-        self._capacity, self._action_size = loaded.spec.lanes, loaded.spec.actions.size
+        self._capacity, self._actions = loaded.spec.lanes, loaded.spec.actions
         return {"spec": loaded.spec.to_message(), "settings": loaded.settings, "exchanges": ["step", "rollout"]}
 
     def reset(
@@ -71,7 +71,8 @@ class EnvironmentHost:
 
     def step(self, lanes: Ints, actions: Array) -> Message:
         task, lanes = self._ready(), _lane_numbers(lanes)
-        stepped = task.step(lanes, checked("actions", actions, (len(lanes), self._action_size)))
+        self._actions.check_choices(checked("actions", actions, (len(lanes), self._actions.size)))
+        stepped = task.step(lanes, actions)
         return _without_blanks(stepped._asdict())
 
     def rollout(

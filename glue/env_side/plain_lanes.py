@@ -1,5 +1,6 @@
 """The step exchange for Gymnasium environments: each lane is an instance."""
 
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -34,29 +35,28 @@ class PlainLanes:
         return Observed(self._observations.pack(observations), self._masks(infos))
 
     def step(self, lanes: Ints, actions: Array) -> Stepped:
-        self._actions.check_choices(actions)
-        envs, steps_left = self._envs, self._steps_left
-        observations, rewards, infos = [], [], []
+        """The caller has checked the actions. Work per lane is left to C where it can be: a task's step may be tiny."""
+        numbers, steps_left = lanes.tolist(), self._steps_left
+        try:
+            running = [steps_left[lane] for lane in numbers]
+        except KeyError as error:
+            raise lane_not_running(error.args[0]) from None
+        envs = self._envs
+        results = [envs[lane].step(action) for lane, action in zip(numbers, self._actions.unpack(actions), strict=True)]
+        try:
+            observations, rewards, terminals, cuts, infos = zip(*results, strict=True)
+        except (TypeError, ValueError):
+            raise bad_step_result(next((r for r in results if not isinstance(r, tuple) or len(r) != 5), None)) from None
+        steps_left.update(zip(numbers, [left - 1 for left in running], strict=True))
         terminated: list[int] = []
         truncated: list[int] = []
         fitness = []
-        for row, (lane, action) in enumerate(zip(lanes.tolist(), self._actions.unpack(actions), strict=True)):
-            if lane not in steps_left:
-                raise lane_not_running(lane)
-            result = envs[lane].step(action)
-            try:
-                observation, reward, is_terminal, is_cut, info = result
-            except (TypeError, ValueError):
-                raise bad_step_result(result) from None
-            observations.append(observation)
-            rewards.append(reward)
-            infos.append(info)
-            steps_left[lane] = left = steps_left[lane] - 1
-            if is_terminal or is_cut or not left:
-                del steps_left[lane]
-                (terminated if is_terminal else truncated).append(row)
-                if self._has_fitness and info and "fitness" in info:
-                    fitness.append((row, float(info["fitness"])))
+        for row in range(len(numbers) if any(terminals) or any(cuts) or 1 in running else 0):
+            if terminals[row] or cuts[row] or running[row] == 1:
+                steps_left.pop(numbers[row], None)
+                (terminated if terminals[row] else truncated).append(row)
+                if self._has_fitness and infos[row] and "fitness" in infos[row]:
+                    fitness.append((row, float(infos[row]["fitness"])))
         packed = self._observations.pack(observations)
         return Stepped(packed, self._masks(infos), as_rewards(rewards), terminated, truncated, fitness)
 
@@ -79,7 +79,7 @@ class PlainLanes:
             self._envs[lane] = env
         return self._envs[lane]
 
-    def _masks(self, infos: list[Info]) -> Array | None:
+    def _masks(self, infos: Sequence[Info]) -> Array | None:
         if not any(infos) or not any(info and "action_mask" in info for info in infos):
             return None
         allowed = np.ones((len(infos), self._actions.width), np.bool_)
@@ -101,7 +101,7 @@ def bad_step_result(result: object) -> NearglueError:
     return NearglueError(f"the task's step must return {shape}, not {result!r}")
 
 
-def as_rewards(rewards: list[Any]) -> Floats:
+def as_rewards(rewards: Sequence[Any]) -> Floats:
     try:
         return np.array([*map(float, rewards)])
     except (TypeError, ValueError):

@@ -1,8 +1,8 @@
 """Classic RL-Glue programs for tests. They build their own bytes, so that they check the codec too."""
 
 import os
-import signal
 import re
+import signal
 import socket
 import struct
 import subprocess
