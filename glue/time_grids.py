@@ -170,7 +170,7 @@ def _describe(seconds: float) -> str:
 
 def _seasons(seconds: float) -> tuple[float, ...]:
     """The two shortest cycles of the clock and the calendar that span at least two steps."""
-    whole = [cycle / seconds for cycle in (60, 3600, 86_400, 604_800) if cycle % seconds == 0]
+    whole = [cycle / seconds for cycle in (60, 3600, 86_400, 604_800) if round(cycle / seconds, 6).is_integer()]
     if seconds > 300:  # so few steps to the hour make no cycle of their own
         whole = [steps for steps in whole if steps * seconds > 3600]
     year = WEEKS_A_YEAR * 604_800 if seconds % 604_800 == 0 else DAYS_A_YEAR * 86_400

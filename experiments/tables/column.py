@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 
 from nearglue.arrays import Ints
 from nearglue.errors import NearglueError
@@ -36,7 +36,7 @@ class Column:
         return self.heading or f"column {self.place + 1}"
 
     def texts(self) -> list[str]:
-        return [cell(row, self.place) for row in self.rows]
+        return list(map(cell, self.rows, repeat(self.place)))
 
     @cached_property
     def sample(self) -> list[str]:

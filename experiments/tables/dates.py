@@ -21,7 +21,7 @@ CLOCK = re.compile(
 )
 _ZONE = re.compile(r" ?(?:Z|UTC|GMT|[-+]).*")
 _YEAR_MONTH = r"(1[6-9]\d\d|2[01]\d\d)(0[1-9]|1[0-2])"
-DIGITS_ONLY = re.compile(rf"{_YEAR_MONTH}(?:(0[1-9]|[12]\d|3[01])(?:([01]\d|2[0-3])([0-5]\d)?([0-5]\d)?)?)?")
+DIGITS_ONLY = re.compile(rf"{_YEAR_MONTH}(?:(0[1-9]|[12]\d|3[01])(?:([01]\d|2[0-3])([0-5]\d)?([0-5]\d)?)?)?(?:\.0)?")
 _EITHER_ORDER = re.compile(r"(?<![\d/.-])(\d\d?)([-/. ]) ?\d\d?\2 ?(?:\d\d){1,2}(?!\d)")
 _FULL_YEAR = re.compile(r"\d{4}")
 _WEEK = re.compile(r"(\d{4})-?W(\d\d?)")
@@ -73,7 +73,7 @@ def _split(texts: list[str]) -> tuple[list[str], list[str]]:
     for text in texts:
         if found := CLOCK.search(text):
             day, clock = text[: found.start()] + text[found.end() :], found[1]
-        elif len(text) > 8 and (found := DIGITS_ONLY.fullmatch(text)):
+        elif len(text) > 8 and (found := DIGITS_ONLY.fullmatch(text)) and found[4]:
             day, clock = text[:8], ":".join(found.groups("00")[3:])
         else:
             day, clock = text, "00:00"

@@ -82,26 +82,24 @@ def _header_and_start(rows: list[Row]) -> tuple[int | None, int]:
     if start is None:
         raise NearglueError(f"there are no rows of numbers under {' '.join(_filled(rows[0]))[:60]!r}")
     header = max((at for at in range(start) if _filled(rows[at])), key=names, default=None)
-    # Under the header, a row of words gives units, and any other is data with a fault or a gap.
+    # Under the header, a row of words gives units, and any other is data with a fault.
     for at in range(0 if header is None else header + 1, start):
-        if not (texts := _filled(rows[at])) or any(map(is_number, texts)) or any(map(is_date, texts)):
+        if any(is_number(text) or is_date(text) for text in _filled(rows[at])):
             return header, at
     return header, start
 
 
 def _end(rows: list[Row], start: int) -> int:
-    """Where totals and remarks begin. Remarks are told by their lack of a date, or by having a single cell."""
+    """Where the totals and remarks under the data begin."""
     key, test = _key_column(rows[start : start + HEAD_ROWS])
 
     def is_footer(row: Row) -> bool:
-        texts, key_text = _filled(row), cell(row, key)
-        if not texts or test(key_text) or key_text[:1].isdigit():
-            return bool(texts) and bool(_TOTAL.fullmatch(texts[0]))
-        if len(rows[start]) == 1:
-            return False
-        return (
-            bool(_TOTAL.fullmatch(texts[0])) or not any(map(_is_value, texts)) or len(texts) == 1 < len(texts[0]) // 20
-        )
+        texts = _filled(row)
+        if texts and _TOTAL.fullmatch(texts[0]):
+            return True
+        # With no other column to go by, a remark looks just like text in place of a number.
+        keyed = key == 0 or test is _is_written_date
+        return keyed and len(rows[start]) > 1 and not any(map(_is_value, texts))
 
     end = len(rows)
     while end > start + 1 and is_footer(rows[end - 1]):

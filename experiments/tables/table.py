@@ -14,7 +14,14 @@ from nearglue.experiments.tables.column import Column, listed
 from nearglue.experiments.tables.dates import DateOrder
 from nearglue.experiments.tables.layout import find_columns
 from nearglue.experiments.tables.numbers import DecimalMark, NumberReader, is_amount, is_number
-from nearglue.experiments.tables.times import IGNORE_TIMES, NO_TIME, TimeColumns, choose_time, restates_time
+from nearglue.experiments.tables.times import (
+    IGNORE_TIMES,
+    NO_TIME,
+    TimeColumns,
+    choose_time,
+    numbers_rows,
+    restates_time,
+)
 from nearglue.timeline import IrregularTimes, Timeline
 
 
@@ -41,6 +48,7 @@ def read_table(
     date_order: DateOrder | None = None,
     decimal: DecimalMark | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """Read the named columns, or every number column, or the only one.
 
@@ -51,7 +59,7 @@ def read_table(
     try:
         if columns and all_columns:
             raise NearglueError("give --column or --all-columns, not both")
-        cells = read_cells(Path(path), sheet, notes)
+        cells = read_cells(Path(path), sheet, encoding, notes)
         found = find_columns(cells, notes)
         chosen = [_named(name, found) for name in dict.fromkeys(columns)]
         time = _time_columns(time_column, found, chosen, notes)
@@ -103,6 +111,7 @@ def _time_columns(name: str | None, found: list[Column], chosen: list[Column], n
 def _series_columns(found: list[Column], time: TimeColumns | None, every: bool, notes: list[str]) -> list[Column]:
     others = [column for column in found if column.sample and not (time and column in time.columns)]
     series = [column for column in others if _holds_numbers(column) and not restates_time(column)]
+    series = [column for column in series if not numbers_rows(column)] or series
     if not series:
         raise NearglueError(f"none of {listed(found)} holds a series of numbers; --column names one")
     if len(series) > 1 and not every:

@@ -26,9 +26,10 @@ _PARTS = {
     "minute": "minute",
     "second": "second",
 }
+_LARGEST = {"year": 9999, "quarter": 4, "month": 12, "week": 53, "day": 31, "hour": 24, "minute": 59, "second": 60}
 _DATE_NAME = re.compile(r"(.*[ _])?(date|datetime|timestamp|datum|fecha|ds|дата)([ _].*)?")
 _TIME_NAME = re.compile(rf"({'|'.join(_PARTS.values())}|time|zeit|t|period|step|epoch|seconds)( ?[(\[].*)?")
-_COUNTER_NAME = re.compile(r"|unnamed: 0|index|id|row|rownames|no\.?|nr\.?|#|x")
+_COUNTER_NAME = re.compile(r"|unnamed: 0|index|id|row|rownames|no\.?|nr\.?|#")
 _DATE_LIKE = re.compile(r"(?<![\w.])(1[6-9]|20)\d\d(?![\d.])|\d\d?([-/.])\w+\2\d\d")
 # What a plain number counts from, by its size: days in a spreadsheet, and seconds or milliseconds in Unix.
 _COUNTS: list[tuple[float, float, Literal["D", "s", "ms"], str]] = [
@@ -129,15 +130,25 @@ def choose_time(columns: list[Column], named: Column | None, notes: list[str]) -
 
 
 def restates_time(column: Column) -> bool:
-    """Whether a column only counts the rows or repeats a part of the date, and so is no series."""
-    counter = bool(_COUNTER_NAME.fullmatch(column.heading.lower())) and column.place == 0 and _counts_rows(column)
-    return counter or (_part(column) is not None and column.mostly(str.isdigit)) or _holds_dates(column)
+    """Whether a column holds dates or a part of them, and so is no series."""
+    return _part(column) is not None or _holds_dates(column)
+
+
+def numbers_rows(column: Column) -> bool:
+    """Whether a column is the index that a data frame was saved with."""
+    return bool(_COUNTER_NAME.fullmatch(column.heading.lower())) and _counts_evenly(column)
 
 
 def _part(column: Column) -> str | None:
+    """The part of a date that the column is named as and could be: `mm` may also be rain."""
     if column.mostly(CLOCK.fullmatch):
         return "clock"
-    return next((part for part, names in _PARTS.items() if re.fullmatch(names, column.heading.lower())), None)
+    for part, names in _PARTS.items():
+        if re.fullmatch(names, column.heading.lower()):
+            numbers = _sample_numbers(column)
+            possible = (numbers == np.rint(numbers)) & (numbers <= _LARGEST[part])
+            return part if possible.sum() >= 0.9 * len(numbers) else None
+    return None
 
 
 def _clock_parts(parts: dict[str, Column]) -> list[str]:
@@ -148,7 +159,7 @@ def _clock_parts(parts: dict[str, Column]) -> list[str]:
 
 def _is_named_as_time(column: Column) -> bool:
     heading = column.heading.lower()
-    if _DATE_NAME.fullmatch(heading):
+    if _DATE_NAME.fullmatch(heading) or _part(column) == "year":
         return True
     # "t" and "time" may also be what was measured, and then they neither rise nor fall.
     steps = np.diff(_sample_numbers(column))
@@ -158,10 +169,10 @@ def _is_named_as_time(column: Column) -> bool:
 def _holds_dates(column: Column, *, named: bool = False) -> bool:
     if not column.mostly(is_number):
         return column.mostly(is_date)
-    # Amounts can look like 195803 by chance, but not all of them in an unnamed column.
     if named or _is_named_as_time(column):
         return column.mostly(is_date) or column.mostly(re.compile(r"[01]?\d\.(19|20)\d\d").fullmatch)
-    return all(map(is_date, column.sample))
+    # Amounts can look like 195803 by chance.
+    return all(is_date(text) and (len(text) >= 8 or column.place == 0) for text in column.sample)
 
 
 def _sample_numbers(column: Column) -> Floats:
@@ -169,13 +180,8 @@ def _sample_numbers(column: Column) -> Floats:
     return np.asarray(numbers, np.float64)[np.isfinite(numbers)]
 
 
-def _counts_rows(column: Column) -> bool:
-    steps = np.diff(_sample_numbers(column))
-    return column.mostly(str.isdigit) and bool((steps > 0).all() or (steps < 0).all())
-
-
 def _counts_evenly(column: Column) -> bool:
     steps = np.diff(_sample_numbers(column))
-    if column.place or not len(steps) or not (usual := np.median(steps)):
+    if column.place or len(steps) < 2 or not (usual := np.median(steps)):
         return False
     return bool(np.isclose(steps, usual, rtol=0.02, atol=0).mean() >= 0.8)
