@@ -6,6 +6,19 @@ from nearglue.agents.near_default import Near
 from nearglue.agents.near_td import EsnTD, NearTDD, NearTDL
 from nearglue.agents.neat import Neat, NeatQ
 from nearglue.agents.random_agent import RandomAgent
+from nearglue.agents.series.forecaster import Forecaster
 from nearglue.agents.tile_coding import TileCoding
 
-__all__ = ["EsnTD", "Fourier", "Near", "NearPS", "NearTDD", "NearTDL", "Neat", "NeatQ", "RandomAgent", "TileCoding"]
+__all__ = [
+    "EsnTD",
+    "Forecaster",
+    "Fourier",
+    "Near",
+    "NearPS",
+    "NearTDD",
+    "NearTDL",
+    "Neat",
+    "NeatQ",
+    "RandomAgent",
+    "TileCoding",
+]

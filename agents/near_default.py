@@ -13,15 +13,16 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from nearglue.agents.blas import one_blas_thread
 from nearglue.agents.lineage import Lineage, Spreads
 from nearglue.agents.senses import Senses, measure_senses
 from nearglue.agents.sensing_esn import block_sizes, pack_chains
 from nearglue.arrays import Floats, checked
+from nearglue.blas import one_blas_thread
 from nearglue.contract import NO_EXTRAS, Learner, Rules, TaskSpec
 from nearglue.errors import NearglueError
 from nearglue.population import MAX_WEIGHTS, Population
 from nearglue.seeds import Purpose, stream
+from nearglue.series import Column, ColumnSearch, SeriesLearner
 
 Units = Annotated[int, Field(ge=0, le=2000)]
 
@@ -49,7 +50,7 @@ def _way(rules: Rules) -> _Way:
 
 
 @dataclass(kw_only=True, eq=False, config=NO_EXTRAS)
-class Near(Learner):
+class Near(Learner, SeriesLearner):
     """The default: evolves a growing echo state network, with one set of defaults for every task."""
 
     population: Annotated[int, Field(ge=2, le=100_000)] | None = None
@@ -101,6 +102,11 @@ class Near(Learner):
             self._senses = measure_senses(spec, self._ranges)
         self._found(stream(spec.seed, Purpose.FOUNDING))
         self._asked: Population | None = None
+
+    def search_series(self, column: Column) -> ColumnSearch:
+        from nearglue.agents.series.near_search import NearSearch, Sizes  # control needs none of SciPy
+
+        return NearSearch(column, Sizes(self.population, self.initial_units, None, self.stagnation))
 
     def chosen_settings(self) -> dict[str, Any]:
         return {"population": self._count, "initial_units": self._first_units, "stagnation": self._patience}

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nearglue.agents.blas import one_blas_thread
 from nearglue.agents.esn import pack_networks, row_length
 from nearglue.arrays import Floats, Ints, checked, kernel_array
+from nearglue.blas import one_blas_thread
 from nearglue.errors import NearglueError
 from nearglue.population import MAX_WEIGHTS
 
@@ -34,13 +34,16 @@ class Reservoirs(NamedTuple):
         return cls(np.zeros(count, np.int64), *(np.zeros((count, *shape)) for shape in shapes))
 
     @classmethod
-    def founded(cls, count: int, units: int, inputs: int, outputs: int, random: np.random.Generator) -> Self:
+    def founded(
+        cls, count: int, units: int, inputs: int, outputs: int, random: np.random.Generator, share: float | None = None
+    ) -> Self:
+        """`share` gives all the same density."""
         if not fits(count, units, inputs, outputs):
             raise NearglueError(
                 f"{count} networks with {inputs} inputs, {units} units and {outputs} outputs have more than "
                 f"{MAX_WEIGHTS:,} weights; lower agent.population"
             )
-        density = random.uniform(*DENSITY_RANGE, count)
+        density = random.uniform(*DENSITY_RANGE, count) if share is None else np.full(count, share)
         linked = random.random((count, units, units)) < density[:, None, None]
         return cls(
             np.full(count, units),

@@ -18,14 +18,16 @@ FAILED = "FAILED"
 def outcome(task: str, agent: str, options: argparse.Namespace) -> str:
     with Controller(task, agent, coupling=options.coupling) as controller:
         try:
-            controller.init(env_settings={"max_steps": options.max_steps})
+            if not controller.init().series:
+                controller.init(env_settings={"max_steps": options.max_steps})
         except (PeerError, RemoteError):
             raise
         except NearglueError as refusal:
             print(f"{task}, {agent}: {refusal}", file=sys.stderr)
             return "refused"
         for _ in range(options.generations):
-            controller.generation()
+            if controller.generation().stop:
+                break
         score = controller.score().score
     return f"{score:.4g}" if math.isfinite(score) else FAILED
 

@@ -1,10 +1,12 @@
-"""The built-in tasks. Importing this package registers each with Gymnasium as `nearglue/NAME-v0`."""
+"""The built-in tasks. Importing this package registers each control task with Gymnasium as `nearglue/NAME-v0`."""
 
 import gymnasium
 
 from nearglue import registry
 
-for _name in registry.names("task", within=__name__):
+_SERIES = registry.names("task", within=f"{__name__}.series")
+
+for _name in (name for name in registry.names("task", within=__name__) if name not in _SERIES):
     gymnasium.register(
         f"nearglue/{_name}-v0",
         entry_point="nearglue.task_env:make_env",

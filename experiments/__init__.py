@@ -7,6 +7,9 @@ from nearglue.lazy import lazy_exports
 if TYPE_CHECKING:
     from nearglue.experiments.check_report import CheckReport as CheckReport
     from nearglue.experiments.checks import check as check
+    from nearglue.experiments.forecasting.forecasts import forecast as forecast
+    from nearglue.experiments.forecasting.forecasts import resume_forecast as resume_forecast
+    from nearglue.experiments.forecasting.result import ForecastResult as ForecastResult
     from nearglue.experiments.listing import catalogue as catalogue
     from nearglue.experiments.reproduction import reproduce as reproduce
     from nearglue.experiments.run_folder import load_champion as load_champion
@@ -19,6 +22,8 @@ __getattr__, __dir__ = lazy_exports(
     {
         "check_report": ["CheckReport"],
         "checks": ["check"],
+        "forecasting.forecasts": ["forecast", "resume_forecast"],
+        "forecasting.result": ["ForecastResult"],
         "listing": ["catalogue"],
         "reproduction": ["reproduce"],
         "run_folder": ["load_champion"],

@@ -14,6 +14,7 @@ from nearglue.errors import NearglueError
 from nearglue.experiments.check_report import CheckReport
 from nearglue.experiments.check_values import misfits
 from nearglue.protocol.encoding import decode, encode
+from nearglue.series import SeriesLearner
 from nearglue.settings import Settings
 
 _GENERATIONS = 2
@@ -81,8 +82,8 @@ class AgentCheck:
                 self._phase = "state"
                 state = decode(encode(controller.state()))
                 second = self._generation(controller)
-                episodes = second[-1][1]["episodes"]
-                report.tried = f"{episodes:,} episodes"
+                unit = "evaluations" if controller.spec.series else "episodes"
+                report.tried = f"{second[-1][1][unit]:,} {unit}"
                 can_resume = self._can_resume(report)
             with self._joined() as controller:
                 self._compare(first + second, self._generation(controller) + self._generation(controller), "one seed")
@@ -99,7 +100,7 @@ class AgentCheck:
     def _joined(self) -> Iterator[Controller]:
         self._phase = "init"
         agent = self._make().agent
-        self._watched = None if isinstance(agent, Learner) else _Watched(agent)
+        self._watched = None if isinstance(agent, Learner | SeriesLearner) else _Watched(agent)
         with Controller(self._task, self._watched or agent, coupling="local") as controller:
             controller.init(self._seed, self._env_settings, {"episodes": self._batch} if self._watched else {})
             try:

@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from nearglue.contract import Rules
 from nearglue.packing import Packer
+from nearglue.series_task import SeriesTask
 from nearglue.spaces import Space
 
 
@@ -48,4 +49,5 @@ PROBES = {
     "a trial task with 4 inputs and 2 actions": partial(Probe, _box(4), spaces.Discrete(2)),
     "a trial task with 3 inputs and a Box action": partial(Probe, _box(3), _box(1)),
     "a trial task with 16 states and 4 actions": partial(Probe, spaces.Discrete(16), spaces.Discrete(4)),
+    "a trial series": lambda: SeriesTask(np.sin(np.arange(60.0)) + np.random.default_rng(0).random(60), 5),
 }

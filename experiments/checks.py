@@ -11,12 +11,14 @@ from nearglue import registry
 from nearglue.agent_side.loading import LoadedAgent, load_agent
 from nearglue.compiled_task import CompiledTask
 from nearglue.contract import Episodes, Learner, Seed, StepCap
-from nearglue.env_side.loading import load_task
+from nearglue.env_side.loading import LoadedSeries, load_task_or_series
 from nearglue.errors import NearglueError, unknown_name
 from nearglue.experiments.check_agent import AgentCheck
 from nearglue.experiments.check_probes import PROBES
 from nearglue.experiments.check_report import CheckReport
 from nearglue.experiments.check_task import TaskCheck
+from nearglue.series import SeriesLearner
+from nearglue.series_task import SeriesTask
 from nearglue.settings import Settings, by_side, explained, split_settings
 
 Role = Literal["task", "agent"]
@@ -45,7 +47,11 @@ def check(
         if report.role == "task":
             if given["agent"] or task is not None:
                 raise NearglueError("it is a task, so it takes neither agent settings nor a task to play")
-            TaskCheck(load_task(target, given["env"]), report, seed, episodes, steps).run()
+            loaded = load_task_or_series(target, given["env"])
+            if isinstance(loaded, LoadedSeries):  # making it has checked it
+                report.tried = "a series of {:,} rows and {} columns".format(*loaded.task.values.shape)
+            else:
+                TaskCheck(loaded, report, seed, episodes, steps).run()
         else:
             return _check_agent(target, task, given, report, seed, episodes)
     return report
@@ -61,7 +67,9 @@ def _check_agent(
 ) -> CheckReport:
     def make() -> LoadedAgent:
         source = registry.load("agent", target)
-        is_instance = not inspect.isclass(source) and (hasattr(source, "step") or isinstance(source, Learner))
+        is_instance = not inspect.isclass(source) and (
+            hasattr(source, "step") or isinstance(source, Learner | SeriesLearner)
+        )
         return load_agent(deepcopy(source) if is_instance else target, given["agent"])
 
     make()  # a fault here has nothing to do with any task
@@ -107,8 +115,8 @@ def _role_of_product(factory: Any) -> Role:
 
 def _role_by_methods(source: Any) -> Role:
     kind = source if inspect.isclass(source) else type(source)
-    if issubclass(kind, CompiledTask) or (hasattr(source, "reset") and not hasattr(source, "end")):
+    if issubclass(kind, CompiledTask | SeriesTask) or (hasattr(source, "reset") and not hasattr(source, "end")):
         return "task"
-    if issubclass(kind, Learner) or hasattr(source, "start") or hasattr(source, "end"):
+    if issubclass(kind, Learner | SeriesLearner) or hasattr(source, "start") or hasattr(source, "end"):
         return "agent"
     raise NearglueError("it is neither a task, which has reset and step, nor an agent, which has start, step and end")

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,10 +11,11 @@ import typer
 from nearglue.experiments.check_command import check
 from nearglue.experiments.classic_command import classic
 from nearglue.experiments.cli_support import AsJson, Assignments, one_side, parse_settings, plain_failures, show_result
+from nearglue.experiments.forecast_command import forecast, show_forecast
 from nearglue.protocol.default_addresses import AGENT_ADDRESS, ENV_ADDRESS
 
 app = typer.Typer(
-    help="Evolve small recurrent controllers, and join any learner to any task.",
+    help="Evolve small recurrent controllers and forecasters, and join any learner to any task.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -45,7 +47,7 @@ def run(
     env_at: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a running `nearglue env`.")] = None,
     agent_at: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a running `nearglue agent`.")] = None,
 ) -> None:
-    """Evolve a controller for a task, score it, and keep the run in a folder."""
+    """Evolve a controller or a forecaster for a task, score it, and keep the run in a folder."""
     with plain_failures(), redirect_stdout(sys.stderr):
         from nearglue.experiments import runs
 
@@ -68,11 +70,14 @@ def resume(
     """Continue a run from its checkpoint."""
     with plain_failures(), redirect_stdout(sys.stderr):
         from nearglue.experiments import runs
+        from nearglue.experiments.forecasting.forecasts import is_forecast, resume_forecast
 
-        result = runs.resume(
-            run_dir, generations=generations, seconds=seconds, target=target, threads=threads, progress=True
-        )
-    show_result(result, as_json)
+        budget: dict[str, Any] = {"generations": generations, "seconds": seconds, "target": target}
+        if is_forecast(run_dir):
+            show = partial(show_forecast, resume_forecast(run_dir, threads=threads, progress=True, **budget))
+        else:
+            show = partial(show_result, runs.resume(run_dir, threads=threads, progress=True, **budget))
+    show(as_json)
 
 
 @app.command()
@@ -100,7 +105,8 @@ def agent(
 @app.command()
 def reproduce(
     study: Annotated[
-        str, typer.Argument(help="mountain-car, poles, job-scheduling, ablation, friedman, xor, records or all.")
+        str,
+        typer.Argument(help="mountain-car, poles, job-scheduling, ablation, friedman, series, xor, records or all."),
     ],
     runs: Annotated[int | None, typer.Option(help="Runs for each cell. [default: the paper's]")] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Finished runs in it are reused.")] = Path("reproduction"),
@@ -128,6 +134,7 @@ def list_names(name: Annotated[str | None, typer.Argument(help="Show this one's 
             print(f"  {'env' if entry.role == 'task' else 'agent'}.{key}={default}")
 
 
+app.command()(forecast)
 app.command()(check)
 app.command()(classic)
 

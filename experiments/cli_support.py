@@ -23,6 +23,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JS
 _STOPS = {
     "solved": "the task's final test was passed",
     "target": "the target was reached",
+    "converged": "the search found nothing better",
     "generations": "the generations were spent",
     "seconds": "the time was spent",
     "callback": "the callback asked for it",
@@ -82,6 +83,8 @@ def show_result(result: "RunResult", as_json: bool) -> None:
     score = f"{result.score:.6g}"
     if result.score_episodes > 1:
         score += f" +/- {result.score_error:.2g} (mean return of {result.score_episodes:,} fresh episodes)"
+    elif not result.score_episodes:
+        score += " (NRMSE on the validation part; lower is better)"
     counts = f"{result.generations:,} generations, {result.evaluations:,} evaluations, {result.steps:,} steps"
     lines = {
         "task": result.task,

@@ -49,12 +49,17 @@ _NEAT_BLIND_POLES: Settings = _NEAT_POLES | {
     "p_add_link": 0.3
 }  # as for their hardest pole task, which needs recurrence
 
+_SERIES: dict[str, Settings] = {"mackey-glass": {"input_gain": 0.1, "bias": 0.05}}
+
 _NEAR_PRESETS = {task: _OWN_STARTS | settings for task, settings in _NEAR.items()}
 _NEAT_PRESETS = dict.fromkeys(_ESN_UNITS, _OWN_STARTS | _NEAT)
 _PRESETS: dict[str, dict[str, Settings]] = {
     "near-ps": _NEAR_PRESETS,
     "near-td-l": _NEAR_PRESETS,
     "near-td-d": _NEAR_PRESETS,
+    "near-ls": _SERIES,
+    "near-mut": _SERIES,
+    "esn-random": _SERIES | {"mso": {"density": 0.05, "radius": 0.75}},
     "esn-td": {task: _OWN_STARTS | {"units": units} for task, units in _ESN_UNITS.items()},
     "neat": _NEAT_PRESETS
     | dict.fromkeys(["single-pole", "double-pole"], _NEAT_POLES)

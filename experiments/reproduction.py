@@ -9,12 +9,12 @@ from importlib import import_module
 from pathlib import Path
 
 from nearglue.errors import NearglueError, unknown_name
-from nearglue.experiments.files import write_atomically
 from nearglue.experiments.run_folder import RunFolder
 from nearglue.experiments.studies.findings import Findings
 from nearglue.experiments.studies.lab import Lab
+from nearglue.files import write_atomically
 
-STUDIES = "mountain-car", "poles", "job-scheduling", "ablation", "friedman", "xor", "records"
+STUDIES = "mountain-car", "poles", "job-scheduling", "ablation", "friedman", "series", "xor", "records"
 _MEASURES = "seed", "cp", "gp", "solved", "generations", "evaluations", "steps", "seconds"
 
 Study = Callable[[Lab], Findings]

@@ -18,9 +18,11 @@ from pydantic.dataclasses import dataclass
 
 from nearglue.contract import TaskSpec
 from nearglue.errors import NearglueError
-from nearglue.experiments.files import partial_name, read_json, read_packed, write_json, write_packed
+from nearglue.experiments.files import read_json, write_json
+from nearglue.files import partial_name, read_packed, write_packed
 from nearglue.population import Population
 from nearglue.protocol.connection import Message
+from nearglue.series_champion import SeriesChampion
 from nearglue.settings import Settings
 
 if TYPE_CHECKING:
@@ -121,7 +123,7 @@ class RunFolder:
         if not (self.path / RECORD).is_file():
             raise NearglueError(f"{self.path} is not a run folder: it has no {RECORD}")
         record = read_json(self.path / RECORD)
-        with self._reading(RECORD, record):
+        with self.reading(RECORD, record):
             return RunRecord(**record)
 
     def append_history(self, row: dict[str, float]) -> None:
@@ -146,12 +148,13 @@ class RunFolder:
             (self.path / RESULT).unlink(missing_ok=True)
             file.truncate(sum(lengths))
 
-    def write_checkpoint(self, progress: Progress, state: Message, champion: Population | None, spec: TaskSpec) -> None:
+    def write_checkpoint(self, progress: Progress, state: Message, champion: Message | None, spec: TaskSpec) -> None:
         with (self.path / HISTORY).open("ab") as history:
             os.fsync(history.fileno())  # a checkpoint must never be ahead of the history
         if champion:
             spaces = TaskSpec(spec.observation_space, spec.action_space).to_message()
-            write_packed(self.path / CHAMPION, {"format": FORMAT, "network": champion.to_message(), "spec": spaces})
+            saved = {"series": champion} if spec.series else {"network": champion, "spec": spaces}
+            write_packed(self.path / CHAMPION, {"format": FORMAT} | saved)
         write_packed(self.path / CHECKPOINT, {"format": FORMAT, "progress": vars(progress), "state": state})
 
     def read_checkpoint(self) -> tuple[Progress, Message | None]:
@@ -160,14 +163,16 @@ class RunFolder:
                 raise NearglueError(f"{self.path} is damaged: it has a result but no {CHECKPOINT}")
             return Progress(), None
         checkpoint = read_packed(self.path / CHECKPOINT)
-        with self._reading(CHECKPOINT, checkpoint):
+        with self.reading(CHECKPOINT, checkpoint):
             return Progress(**checkpoint["progress"]), checkpoint["state"]
 
-    def read_champion(self) -> tuple[Population, TaskSpec]:
+    def read_champion(self) -> tuple[Population, TaskSpec] | SeriesChampion:
         if not (self.path / CHAMPION).exists():
             raise NearglueError(f"{self.path} has no champion: its agent is a plain one, or no network has been scored")
         saved = read_packed(self.path / CHAMPION)
-        with self._reading(CHAMPION, saved):
+        with self.reading(CHAMPION, saved):
+            if "series" in saved:
+                return SeriesChampion.from_message(saved["series"])
             return Population.from_message(saved["network"]), TaskSpec.from_message(saved["spec"])
 
     def write_result(self, result: dict[str, Any]) -> None:
@@ -175,7 +180,7 @@ class RunFolder:
         write_json(self.path / RESULT, {name: value for name, value in result.items() if name != "run_dir"})
 
     @contextmanager
-    def _reading(self, name: str, content: Any) -> Iterator[None]:
+    def reading(self, name: str, content: Any) -> Iterator[None]:
         """Check a file's format number, and report in one line whatever its content then lacks."""
         path, found = self.path / name, content.get("format") if isinstance(content, dict) else None
         if type(found) is not int or found < 1:
@@ -191,10 +196,11 @@ class RunFolder:
             raise NearglueError(f"{path} is damaged: {error!r}") from None
 
 
-def load_champion(run_dir: str | os.PathLike[str]) -> "Policy":
-    """A run's champion, with `reset()` and `act(observation)`."""
+def load_champion(run_dir: str | os.PathLike[str]) -> "Policy | SeriesChampion":
+    """A run's champion, with `reset()` and `act(observation)`; or that of a series, with `predict(horizon)`."""
     from nearglue.policy import Policy
 
     folder = RunFolder(run_dir)
     folder.read_record()
-    return Policy(*folder.read_champion())
+    champion = folder.read_champion()
+    return champion if isinstance(champion, SeriesChampion) else Policy(*champion)

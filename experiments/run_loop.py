@@ -29,7 +29,7 @@ def carry_on(
     shown: bool,
     notes: Sequence[str] = (),
 ) -> RunResult:
-    with _resumable(folder), progress_bar(record.task.rpartition(":")[2], shown) as update:
+    with resumable(folder), progress_bar(record.task.rpartition(":")[2], shown) as update:
         update(reached.generation, record.budget.generations, "compiling, if it is new")
         controller.warm_up()
         stop = _search(controller, folder, record.budget, reached, callback, update)
@@ -39,7 +39,7 @@ def carry_on(
     target, warnings = record.budget.target, [*notes]
     if reached.invalid:
         warnings.append(f"{reached.invalid:,} evaluations had a NaN or infinite fitness; they were ranked last")
-    if not math.isfinite(score.score):
+    if not math.isfinite(score.score) and not controller.spec.series:
         warnings.append("the champion met a NaN or infinite reward while it was scored")
     if score.capped and controller.spec.rules.max_steps is None:
         warnings.append(
@@ -81,7 +81,7 @@ def _search(
     def save() -> float:
         """Return when the next checkpoint is due."""
         before = time.perf_counter()
-        folder.write_checkpoint(reached, controller.state(), controller.champion(), controller.spec)
+        folder.write_checkpoint(reached, controller.state(), controller.champion_message(), controller.spec)
         after = time.perf_counter()
         return after + max(_CHECKPOINT_SECONDS, (after - before) / _CHECKPOINT_SHARE)
 
@@ -118,7 +118,7 @@ def _reason_to_stop(reached: Progress, budget: Budget) -> str | None:
 
 
 @contextmanager
-def _resumable(folder: RunFolder) -> Iterator[None]:
+def resumable(folder: RunFolder) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:

@@ -9,6 +9,7 @@ from nearglue.experiments.run_folder import load_champion
 
 if TYPE_CHECKING:
     from nearglue.policy import Policy
+    from nearglue.series_champion import SeriesChampion
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class RunResult:
     warnings: list[str]
     run_dir: Path
 
-    def champion(self) -> "Policy":
+    def champion(self) -> "Policy | SeriesChampion":
         return load_champion(self.run_dir)
 
     def as_json(self) -> dict[str, Any]:

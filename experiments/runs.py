@@ -2,10 +2,12 @@
 
 import os
 import platform
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from nearglue import registry
 from nearglue.controller import Controller, Coupling
@@ -43,27 +45,53 @@ def run(
     if out is not None:
         RunFolder(out).refuse_if_used()
     with Controller(task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling) as controller:
-        task_name, agent_name = controller.env_hello["name"], controller.agent_hello["name"]
-        served = controller.agent_hello.get("settings") or {}
-        spec = controller.init(seed, given["env"], preset(task_name, agent_name) | served | given["agent"], threads)
-        record = RunRecord(
-            task=task_name,
-            agent=agent_name,
-            seed=spec.seed,
-            budget=_budget(Budget(generations=controller.generations, target=spec.rules.target), **asdict(budget)),
-            env_settings=controller.env_settings,
-            agent_settings=controller.agent_settings,
-            coupling=coupling,
-            env_at=controller.env_at,
-            agent_at=controller.agent_at,
-            directory=_directory_for(task, agent),
-            versions=_versions(),
-        )
-        folder = RunFolder.named_after(task_name, agent_name) if out is None else RunFolder(out)
-        with folder.locked():
-            folder.refuse_if_used()
-            folder.write_record(record)
-            return carry_on(controller, folder, record, Progress(), callback, progress)
+        plan = Plan(seed, given, budget, threads, directory_for(task, agent))
+        return begin(controller, plan, out, callback, progress)
+
+
+class Plan(NamedTuple):
+    """`settings` has those of each side."""
+
+    seed: int
+    settings: dict[str, Settings]
+    budget: Budget
+    threads: int | None
+    directory: str | None
+
+
+def begin(
+    controller: Controller,
+    plan: Plan,
+    out: str | os.PathLike[str] | None,
+    callback: Callback | None,
+    progress: bool,
+    furnish: Callable[[RunFolder], None] = lambda folder: None,
+) -> RunResult:
+    """A run on servers that are already there. `furnish` adds files to the new folder before the search."""
+    task, agent, given = controller.env_hello["name"], controller.agent_hello["name"], plan.settings
+    served = controller.agent_hello.get("settings") or {}
+    spec = controller.init(plan.seed, given["env"], preset(task, agent) | served | given["agent"], plan.threads)
+    if spec.series and plan.budget.target is not None:
+        raise NearglueError("a series task takes no target: its score is known only after the search")
+    record = RunRecord(
+        task=task,
+        agent=agent,
+        seed=spec.seed,
+        budget=_budget(Budget(generations=controller.generations, target=spec.rules.target), **asdict(plan.budget)),
+        env_settings=controller.env_settings,
+        agent_settings=controller.agent_settings,
+        coupling=controller.coupling,
+        env_at=controller.env_at,
+        agent_at=controller.agent_at,
+        directory=plan.directory,
+        versions=_versions(),
+    )
+    folder = RunFolder.named_after(task, agent) if out is None else RunFolder(out)
+    with folder.locked():
+        folder.refuse_if_used()
+        furnish(folder)
+        folder.write_record(record)
+        return carry_on(controller, folder, record, Progress(), callback, progress)
 
 
 def resume(
@@ -85,7 +113,30 @@ def resume(
     Give `task` or `agent` again if the run had a Python object in place of a name, or if a file has moved;
     and `env_at` or `agent_at` if a server is now at another address.
     """
-    folder = RunFolder(run_dir)
+    budget: dict[str, Any] = {"generations": generations, "seconds": seconds, "target": target}
+    peers: dict[str, Any] = {"task": task, "agent": agent, "env_at": env_at, "agent_at": agent_at}
+    with resuming(
+        RunFolder(run_dir), threads=threads, callback=callback, progress=progress, **budget, **peers
+    ) as ended:
+        return ended[1]
+
+
+@contextmanager
+def resuming(
+    folder: RunFolder,
+    *,
+    generations: int | None = None,
+    seconds: float | None = None,
+    target: float | None = None,
+    threads: int | None = None,
+    task: object = None,
+    agent: object = None,
+    env_at: str | None = None,
+    agent_at: str | None = None,
+    callback: Callback | None = None,
+    progress: bool = False,
+) -> Iterator[tuple[Controller, RunResult]]:
+    """Carry out `resume`, and yield while the folder is still locked and the servers still run."""
     folder.read_record()
     with folder.locked():
         saved = folder.read_record()
@@ -96,7 +147,7 @@ def resume(
                 f"the run has had {reached.generation} generations; the budget is a total, so give more"
             )
         if task is not None or agent is not None:
-            record = replace(record, directory=_directory_for(task, agent) or saved.directory)
+            record = replace(record, directory=directory_for(task, agent) or saved.directory)
         directory = record.directory if record.directory and Path(record.directory).is_dir() else None
         task, env_at = _peer("task", task, env_at, saved.task, saved.env_at)
         agent, agent_at = _peer("agent", agent, agent_at, saved.agent, saved.agent_at)
@@ -116,7 +167,8 @@ def resume(
                 controller.restore(state)
             folder.rewind(reached.generation)
             folder.write_record(record)
-            return carry_on(controller, folder, record, reached, callback, progress, _version_changes(saved.versions))
+            notes = _version_changes(saved.versions)
+            yield controller, carry_on(controller, folder, record, reached, callback, progress, notes)
 
 
 def _budget(base: Budget, generations: int | None, seconds: float | None, target: float | None) -> Budget:
@@ -125,7 +177,7 @@ def _budget(base: Budget, generations: int | None, seconds: float | None, target
         return replace(base, **{name: value for name, value in changes.items() if value is not None})
 
 
-def _directory_for(*targets: object) -> str | None:
+def directory_for(*targets: object) -> str | None:
     """The user's own code may import its neighbours or open relative paths, so a resume goes back there."""
     own_code = any(target is not None and (not isinstance(target, str) or ":" in target) for target in targets)
     return str(Path.cwd()) if own_code else None

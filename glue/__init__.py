@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from nearglue.population import PolicyKind as PolicyKind
     from nearglue.population import Population as Population
     from nearglue.remote_env import RemoteEnv as RemoteEnv
+    from nearglue.series_task import SeriesTask as SeriesTask
     from nearglue.serving import serve_agent as serve_agent
     from nearglue.serving import serve_env as serve_env
     from nearglue.task_env import TaskEnv as TaskEnv
@@ -35,6 +36,7 @@ _EXPORTS = {
     "policy": ["Policy"],
     "population": ["PolicyKind", "Population"],
     "remote_env": ["RemoteEnv"],
+    "series_task": ["SeriesTask"],
     "serving": ["serve_agent", "serve_env"],
     "task_env": ["TaskEnv"],
 }

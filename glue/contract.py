@@ -16,6 +16,7 @@ from nearglue.arrays import Floats
 from nearglue.errors import NearglueError
 from nearglue.packing import Packer
 from nearglue.population import Population
+from nearglue.series import SeriesRules
 from nearglue.spaces import describe_space, rebuild_space
 
 MAX_LANES = 65_536
@@ -29,6 +30,7 @@ PopulationSize = Annotated[int, Field(ge=1, le=100_000)]
 Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
 LaneCount = Annotated[int, Field(ge=1, le=MAX_LANES)]
 StepCap = Annotated[int, Field(ge=1, le=MAX_STEPS)]
+Threads = Annotated[int, Field(ge=1, le=4096)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 NO_EXTRAS = ConfigDict(extra="forbid")
 
@@ -75,6 +77,7 @@ class TaskSpec:
     compiled: bool = False
     lanes: int = 1
     random_play: tuple[Floats, ...] = ()  # for a learner: the packed observations of each random episode
+    series: SeriesRules | None = None  # for a series to forecast; both spaces are then a row of it
 
     @cached_property
     def observations(self) -> Packer:
@@ -91,7 +94,7 @@ class TaskSpec:
             "rules": asdict(self.rules),
             "compiled": self.compiled,
             "lanes": self.lanes,
-        }
+        } | ({"series": asdict(self.series)} if self.series else {})
 
     @classmethod
     def from_message(cls, message: dict[str, Any], seed: int = 0) -> Self:
@@ -100,11 +103,16 @@ class TaskSpec:
         return cls(
             rebuild_space(message["observation_space"]),
             action_space,
-            Rules(**{name: value for name, value in (message.get("rules") or {}).items() if value is not None}),
+            Rules(**_given(message.get("rules") or {})),
             seed,
             bool(message.get("compiled", False)),
             min(max(int(message.get("lanes") or 1), 1), MAX_LANES),
+            series=SeriesRules(**_given(message["series"])) if message.get("series") else None,
         )
+
+
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 class Agent(Protocol):

@@ -4,19 +4,21 @@ import contextlib
 import secrets
 from collections.abc import Iterator
 from types import TracebackType
-from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
-from pydantic import Field, validate_call
+from pydantic import validate_call
 
 from nearglue import registry
+from nearglue.arrays import checked
 from nearglue.children import ChildServer
-from nearglue.contract import Seed, StepCap, TaskSpec
+from nearglue.contract import Seed, StepCap, TaskSpec, Threads
 from nearglue.errors import NearglueError, PeerError, unknown_name
 from nearglue.population import Population
 from nearglue.protocol.addresses import local_address
 from nearglue.protocol.connection import Connection, Copying, InProcess, Message, Peer, greet
 from nearglue.protocol.encoding import as_received
 from nearglue.seeds import Purpose, episode_seeds
+from nearglue.series_champion import Prediction, SeriesChampion
 from nearglue.settings import Settings, explained
 
 Coupling = Literal["rollout", "step", "local"]
@@ -35,7 +37,7 @@ class Step(NamedTuple):
 
 
 class Generation(NamedTuple):
-    """A row of the history, and "solved" or "target" if there is no need for more."""
+    """A row of the history, and "solved", "target" or "converged" if there is no need for more."""
 
     row: dict[str, float]
     stop: str | None
@@ -44,7 +46,8 @@ class Generation(NamedTuple):
 class Score(NamedTuple):
     """The mean return of fresh episodes, its standard error, and how many episodes met the step cap.
 
-    `solved` says whether the task's final tests were passed, and is None if it has none.
+    `solved` says whether the task's final tests were passed, and is None if it has none. On a series, `score` is
+    the validation NRMSE.
     """
 
     score: float
@@ -73,7 +76,7 @@ class Controller:
     ) -> None:
         _check_choice(task, agent, env_at, agent_at, coupling)
         agent = "near" if agent is None else agent
-        self._coupling, self._session = coupling, secrets.token_hex(8)
+        self.coupling, self._session = coupling, secrets.token_hex(8)
         self._children: list[ChildServer] = []
         self._resources, self._closed, self._directory = contextlib.ExitStack(), False, directory
         self.env_at, self.agent_at = (None if at is None else local_address(at) for at in (env_at, agent_at))
@@ -111,8 +114,9 @@ class Controller:
                 spec=environment["spec"],
                 seed=seed,
                 environment={"address": self._env_address, "session": self._session},
-                exchanges=["step"] if self._coupling == "step" else environment.get("exchanges") or ["step"],
+                exchanges=["step"] if self.coupling == "step" else environment.get("exchanges") or ["step"],
                 settings=for_agent,
+                **({"threads": threads} if spec.series else {}),
             )
         except Exception:
             with contextlib.suppress(NearglueError):
@@ -170,10 +174,22 @@ class Controller:
         with _understood("agent"):
             return Generation(reply["row"], reply.get("stop"))
 
-    def champion(self) -> Population | None:
-        """The best network so far, for `nearglue.Policy`. A plain agent has none."""
-        champion = self._ask_agent("champion").get("champion")
-        return Population.from_message(champion) if champion else None
+    def champion(self) -> Population | SeriesChampion | None:
+        """The best network so far, for `nearglue.Policy`, or the models of a series. A plain agent has none."""
+        champion = self.champion_message()
+        return (SeriesChampion if self.spec.series else Population).from_message(champion) if champion else None
+
+    def champion_message(self) -> Message | None:
+        """The champion as plain data, which needs none of the agent's code here."""
+        return self._ask_agent("champion").get("champion")
+
+    def forecast(self, horizon: int) -> tuple[Prediction, list[list[float]]]:
+        """The champion's continuation of a series' training part, and the seasons that it found in each column."""
+        reply = self._ask_agent("forecast", horizon=horizon)
+        shape = horizon, self.spec.observations.size
+        with _understood("agent"):
+            prediction = Prediction(*(checked(name, reply[name], shape) for name in Prediction._fields))
+            return prediction, reply.get("seasons") or [[] for _ in range(shape[1])]
 
     def score(self, episodes: int | None = None) -> Score:
         reply = self._ask_agent("score", episodes=episodes)
@@ -200,7 +216,7 @@ class Controller:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if error is not None and self._coupling != "local":
+        if error is not None and self.coupling != "local":
             self._spec = None  # a server may still be busy; it cleans up when it ends or at its next init
         self.close()
 
@@ -274,7 +290,7 @@ def _checked_settings(side: str, settings: Settings | None) -> Settings:
 
 @validate_call
 def _checked_numbers(
-    seed: Seed = 0, threads: Annotated[int, Field(ge=1, le=4096)] | None = None, max_steps: StepCap | None = None
+    seed: Seed = 0, threads: Threads | None = None, max_steps: StepCap | None = None
 ) -> tuple[int, int | None, int | None]:
     return seed, threads, max_steps
 

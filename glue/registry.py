@@ -1,4 +1,4 @@
-"""Finds tasks, agents and policy kinds by name: entry points, `FILE.py:Name` and `module:Name`."""
+"""Finds tasks, agents, policy kinds and models by name: entry points, `FILE.py:Name` and `module:Name`."""
 
 import hashlib
 import importlib
@@ -12,10 +12,15 @@ from typing import Any, Literal
 
 from nearglue.errors import NearglueError, unknown_name
 
-Role = Literal["task", "agent", "policy"]
+Role = Literal["task", "agent", "policy", "model"]
 
 GYM_PREFIX = "gym:"
-_GROUPS = {"task": "nearglue.tasks", "agent": "nearglue.agents", "policy": "nearglue.policies"}
+_GROUPS = {
+    "task": "nearglue.tasks",
+    "agent": "nearglue.agents",
+    "policy": "nearglue.policies",
+    "model": "nearglue.models",
+}
 
 
 @cache

@@ -9,7 +9,7 @@ import numpy as np
 
 from nearglue.arrays import Array
 from nearglue.contract import MAX_STEPS, TaskSpec
-from nearglue.errors import PeerError
+from nearglue.errors import NearglueError, PeerError
 from nearglue.protocol.connection import Connection, greet
 from nearglue.protocol.default_addresses import ENV_ADDRESS
 from nearglue.protocol.environment_proxy import EnvironmentProxy
@@ -28,6 +28,9 @@ class RemoteEnv(gymnasium.Env[Any, Any]):
         try:
             greet(self._connection, "environment")
             spec = TaskSpec.from_message(self._connection.call("init", settings=settings)["spec"])
+            if spec.series:
+                self._connection.call("cleanup")
+                raise NearglueError("the task is a series to forecast, so it has no steps to play")
         except BaseException:
             self._connection.close()
             raise

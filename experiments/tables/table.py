@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pydantic import validate_call
 
 from nearglue.arrays import Floats, Ints
 from nearglue.errors import NearglueError, unknown_name
@@ -22,6 +23,7 @@ from nearglue.experiments.tables.times import (
     numbers_rows,
     restates_time,
 )
+from nearglue.settings import explained
 from nearglue.timeline import IrregularTimes, Timeline
 
 
@@ -55,6 +57,8 @@ def read_table(
     `time_column="none"` numbers the rows instead of reading their times. Raises NearglueError, naming the row
     or the option, for anything that is faulty or could be read in two ways.
     """
+    with explained():
+        _check_choices(date_order=date_order, decimal=decimal)
     notes: list[str] = []
     try:
         if columns and all_columns:
@@ -76,6 +80,11 @@ def read_table(
     except NearglueError as error:
         raise NearglueError(f"{path}: {error}") from error
     return Table([column.name for column in chosen], values, timeline, str(timeline.index.name), notes)
+
+
+@validate_call
+def _check_choices(date_order: DateOrder | None, decimal: DecimalMark | None) -> None:
+    pass
 
 
 def _named(name: str, columns: list[Column]) -> Column:

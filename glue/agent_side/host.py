@@ -9,6 +9,7 @@ from nearglue.agent_side.episodic_learner import EpisodicLearner
 from nearglue.agent_side.loading import init_learner, load_agent
 from nearglue.agent_side.practice import Practice
 from nearglue.agent_side.search import Search
+from nearglue.agent_side.series_search import SeriesSearch
 from nearglue.contract import Learner, TaskSpec
 from nearglue.engine.stepping import SteppingPlayer
 from nearglue.errors import NearglueError
@@ -16,7 +17,10 @@ from nearglue.population import Population
 from nearglue.protocol.connection import Connection, Message, Peer
 from nearglue.protocol.encoding import PROTOCOL_VERSION
 from nearglue.protocol.environment_proxy import EnvironmentProxy
+from nearglue.series import SeriesLearner
 from nearglue.settings import Settings, explained
+
+Training = Search | Practice | SeriesSearch
 
 
 class AgentHost:
@@ -25,13 +29,13 @@ class AgentHost:
     role: ClassVar[str] = "agent"
     calls: ClassVar[frozenset[str]] = frozenset(
         {"hello", "init", "start", "step", "episode", "message", "cleanup"}
-        | {"warm_up", "generation", "champion", "score", "state", "restore"}
+        | {"warm_up", "generation", "champion", "score", "state", "restore", "forecast"}
     )
 
     def __init__(self, agent: object, settings: Settings | None = None, environment: Peer | None = None) -> None:
         self._target, self._settings, self._local_environment = agent, settings or {}, environment
         self._resources = ExitStack()
-        self._training: Search | Practice | None = None
+        self._training: Training | None = None
 
     def check_settings(self) -> None:
         """Fail now, in the server's own terminal, where `init` would fail later."""
@@ -42,7 +46,13 @@ class AgentHost:
         return {"protocol": PROTOCOL_VERSION, "role": self.role, "name": name, "settings": self._settings}
 
     def init(
-        self, spec: Message, seed: int, environment: Message, exchanges: list[str], settings: Settings | None = None
+        self,
+        spec: Message,
+        seed: int,
+        environment: Message,
+        exchanges: list[str],
+        settings: Settings | None = None,
+        threads: int | None = None,
     ) -> Message:
         self.cleanup()
         with explained("the task's rule "):
@@ -53,13 +63,21 @@ class AgentHost:
         proxy, agent, exchange = EnvironmentProxy(peer, task), loaded.agent, "step"
         if callable(getattr(agent, "cleanup", None)):
             self._resources.callback(agent.cleanup)
-        if isinstance(agent, Learner):
+        if task.series:
+            if not isinstance(agent, SeriesLearner):
+                raise NearglueError("the task is a series to forecast, and this agent only controls; near does both")
+            exchange = "series"
+            self._training = SeriesSearch(agent, proxy.series(), task.series, seed, threads, proxy.validate)
+            self._resources.callback(self._training.close)
+        elif isinstance(agent, Learner):
             tally = init_learner(agent, task, proxy)
             exchange = "rollout" if "rollout" in exchanges else "step"
             play = proxy.rollout if exchange == "rollout" else SteppingPlayer(proxy, task).play
             self._player: Any = EpisodicLearner(agent, task)
             self._runner = EpisodeRunner(self._player, proxy, task)
             self._training = Search(agent, task, play, tally)
+        elif isinstance(agent, SeriesLearner):
+            raise NearglueError("this agent forecasts a series, and the task is one of control")
         else:
             if callable(getattr(agent, "init", None)):
                 agent.init(task)
@@ -71,18 +89,15 @@ class AgentHost:
         return {"settings": resolved | own, "exchange": exchange, "generations": self._training.generations}
 
     def start(self, seed: int, max_steps: int) -> Message:
-        self._ready()
-        self._runner.start(seed, max_steps)
+        self._playing().start(seed, max_steps)
         return self._position()
 
     def step(self) -> Message:
-        self._ready()
-        self._runner.step()
+        self._playing().step()
         return self._position()
 
     def episode(self, seed: int, max_steps: int) -> Message:
-        self._ready()
-        self._runner.episode(seed, max_steps)
+        self._playing().episode(seed, max_steps)
         return self._position()
 
     def message(self, text: str) -> Message:
@@ -98,11 +113,21 @@ class AgentHost:
         return self._idle().generation(target)
 
     def champion(self) -> Message:
-        champion = self._champion()
+        training = self._ready()
+        champion = training.champion if isinstance(training, SeriesSearch) else self._champion(training)
         return {"champion": champion.to_message() if champion else None}
 
     def score(self, episodes: int | None = None) -> Message:
-        return self._idle().score(self._champion(), episodes)
+        training = self._idle()
+        if isinstance(training, SeriesSearch):
+            return training.score()
+        return training.score(self._champion(training), episodes)
+
+    def forecast(self, horizon: int) -> Message:
+        training = self._ready()
+        if not isinstance(training, SeriesSearch):
+            raise NearglueError("the task is one of control, so there is nothing to forecast")
+        return training.forecast(horizon)
 
     def state(self) -> Message:
         return {"state": self._ready().state()}
@@ -116,20 +141,25 @@ class AgentHost:
         self._resources.close()
         return {}
 
-    def _ready(self) -> Search | Practice:
+    def _ready(self) -> Training:
         if self._training is None:
             raise NearglueError("the agent has no task: call init first")
         return self._training
 
-    def _idle(self) -> Search | Practice:
+    def _idle(self) -> Training:
         """For calls that take over the lanes, and so abandon an episode in progress."""
         training = self._ready()
-        self._runner.running = False
+        if not isinstance(training, SeriesSearch):
+            self._runner.running = False
         return training
 
-    def _champion(self) -> Population | None:
-        searched = self._ready().champion
-        return searched or (self._player.champion if isinstance(self._player, EpisodicLearner) else None)
+    def _playing(self) -> EpisodeRunner:
+        if isinstance(self._ready(), SeriesSearch):
+            raise NearglueError("the task is a series to forecast, so it has no episodes: call generation")
+        return self._runner
+
+    def _champion(self, training: Search | Practice) -> Population | None:
+        return training.champion or (self._player.champion if isinstance(self._player, EpisodicLearner) else None)
 
     def _position(self) -> Message:
         runner = self._runner

@@ -12,6 +12,7 @@ from nearglue.agent_side.tally import Tally
 from nearglue.contract import Episodes, Learner, TaskSpec
 from nearglue.errors import NearglueError
 from nearglue.jobs import Lanes
+from nearglue.series import SeriesLearner
 from nearglue.settings import Settings, explained, split_settings
 
 
@@ -68,7 +69,7 @@ def init_learner(learner: Learner, spec: TaskSpec, environment: Lanes) -> Tally:
 
 def _is_agent(candidate: object) -> bool:
     plain = all(callable(getattr(candidate, method, None)) for method in ("start", "step", "end"))
-    return isinstance(candidate, Learner) or (plain and not inspect.isclass(candidate))
+    return isinstance(candidate, Learner | SeriesLearner) or (plain and not inspect.isclass(candidate))
 
 
 def _no_agent(target: object) -> NearglueError:

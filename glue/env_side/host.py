@@ -12,7 +12,7 @@ from nearglue.compiled_task import CompiledTask
 from nearglue.engine.compiled_lanes import CompiledLanes
 from nearglue.engine.rollout import RolloutEngine
 from nearglue.engine.stepping import SteppingPlayer
-from nearglue.env_side.loading import load_task
+from nearglue.env_side.loading import LoadedSeries, load_task_or_series
 from nearglue.env_side.plain_lanes import PlainLanes
 from nearglue.errors import NearglueError
 from nearglue.jobs import Job, Lanes, Outcome, check_step_cap
@@ -20,17 +20,21 @@ from nearglue.population import Population
 from nearglue.protocol.connection import Message
 from nearglue.protocol.encoding import PROTOCOL_VERSION
 from nearglue.seeds import Seeds
+from nearglue.series_task import SeriesTask
 from nearglue.settings import Settings
 
 
 class EnvironmentHost:
     role: ClassVar[str] = "environment"
-    calls: ClassVar[frozenset[str]] = frozenset({"hello", "init", "reset", "step", "rollout", "message", "cleanup"})
+    calls: ClassVar[frozenset[str]] = frozenset(
+        {"hello", "init", "message", "cleanup", "reset", "step", "rollout", "series", "validate"}
+    )
 
     def __init__(self, task: object, settings: Settings | None = None) -> None:
         self._target, self._settings = task, settings or {}
         self._resources = ExitStack()
         self._lanes: Lanes | None = None
+        self._series: SeriesTask | None = None
 
     def check_settings(self) -> None:
         """Fail now, in the server's own terminal, where `init` would fail later."""
@@ -43,7 +47,10 @@ class EnvironmentHost:
 
     def init(self, settings: Settings | None = None, threads: int | None = None) -> Message:
         self.cleanup()
-        loaded = load_task(self._target, self._settings | (settings or {}))
+        loaded = load_task_or_series(self._target, self._settings | (settings or {}))
+        if isinstance(loaded, LoadedSeries):
+            self._series = loaded.task
+            return {"spec": loaded.task.spec().to_message(), "settings": loaded.settings, "exchanges": ["series"]}
         self._play: Callable[[Job], Outcome]
         if isinstance(loaded.task, CompiledTask):
             engine = RolloutEngine(loaded.task, threads)
@@ -81,16 +88,30 @@ class EnvironmentHost:
         self._ready()
         return self._play(Job(Population.from_message(population), seeds, max_steps, bool(exact), starts))._asdict()
 
+    def series(self) -> Message:
+        return {"values": self._ready_series().training}
+
+    def validate(self, forecast: Floats) -> Message:
+        return {"score": self._ready_series().nrmse(forecast)}
+
     def message(self, text: str) -> Message:
-        task = self._ready()
+        task = self._series or self._ready()
         return {"text": task.message(text) if isinstance(task, PlainLanes) else ""}
 
     def cleanup(self) -> Message:
-        self._lanes = None
+        self._lanes = self._series = None
         self._resources.close()
         return {}
 
+    def _ready_series(self) -> SeriesTask:
+        if self._series is None:
+            self._ready()
+            raise NearglueError("the task is one of control, so it has no series")
+        return self._series
+
     def _ready(self) -> Lanes:
+        if self._series is not None:
+            raise NearglueError("the task is a series to forecast, so it has no steps to play")
         if self._lanes is None:
             raise NearglueError("the environment has no task: call init first")
         return self._lanes

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import pydantic
@@ -15,6 +15,7 @@ from nearglue import registry
 from nearglue.compiled_task import CompiledTask
 from nearglue.contract import FALLBACK_STEP_CAP, MAX_LANES, LaneCount, Rules, StepCap, TaskSpec
 from nearglue.errors import NearglueError, unknown_name
+from nearglue.series_task import SeriesTask
 from nearglue.settings import Settings, explained, split_settings
 
 Env = gymnasium.Env[Any, Any]
@@ -40,7 +41,19 @@ class LoadedTask:
     settings: Settings
 
 
+class LoadedSeries(NamedTuple):
+    task: SeriesTask
+    settings: Settings
+
+
 def load_task(target: object, given: Settings) -> LoadedTask:
+    loaded = load_task_or_series(target, given)
+    if isinstance(loaded, LoadedSeries):
+        raise NearglueError(f"the task {registry.name_of(target)} is a series to forecast, so it has no steps to play")
+    return loaded
+
+
+def load_task_or_series(target: object, given: Settings) -> LoadedTask | LoadedSeries:
     source = find_task(target)
     factory = None if _is_task(source) else source
     arguments, for_host = split_settings("env", factory, given, asdict(_HostSettings()))
@@ -50,6 +63,10 @@ def load_task(target: object, given: Settings) -> LoadedTask:
         if isinstance(factory, _GymFactory) and host.max_steps:
             make = partial(make, max_episode_steps=host.max_steps)
         task = make()
+    if isinstance(task, SeriesTask):
+        if for_host:
+            raise NearglueError(f"the task is a series to forecast, so it has no setting env.{next(iter(for_host))}")
+        return LoadedSeries(task, arguments)
     if not _is_task(task):
         raise NearglueError(
             f"{registry.name_of(target)} is no task: it needs observation_space, action_space, "
@@ -85,7 +102,7 @@ def declared_rules(task: object) -> Rules | None:
 def _is_task(candidate: object) -> bool:
     parts = "observation_space", "action_space", "reset", "step"
     plain = not inspect.isclass(candidate) and all(hasattr(candidate, part) for part in parts)
-    return plain or isinstance(candidate, CompiledTask)
+    return plain or isinstance(candidate, CompiledTask | SeriesTask)
 
 
 def _rules(task: object, max_steps: int | None, own_max_steps: object) -> Rules:

@@ -11,6 +11,7 @@ from nearglue.errors import NearglueError, PeerError
 from nearglue.jobs import PER_EPISODE, Job, Observed, Outcome, Stepped
 from nearglue.protocol.connection import Message, Peer
 from nearglue.seeds import Seeds
+from nearglue.series import checked_series
 
 
 class EnvironmentProxy:
@@ -39,6 +40,15 @@ class EnvironmentProxy:
         learned = None if job.population.learning is None else _array(reply, "learned", job.population.weights.shape)
         return Outcome(returns, fitness, steps, terminated, learned)
 
+    def series(self) -> Floats:
+        return checked_series(_array(self._call("series"), "values", (None, self._observation_size)))
+
+    def validate(self, forecast: Floats) -> float:
+        score = self._call("validate", forecast=forecast).get("score")
+        if not isinstance(score, int | float):
+            raise PeerError("the environment sent a bad reply: score must be a number")
+        return float(score)
+
     def _observed(self, reply: Message, count: int) -> tuple[Array, Array | None]:
         masks = (
             None if reply.get("masks") is None else _array(reply, "masks", (count, self._mask_size)).astype(np.bool_)
@@ -46,7 +56,7 @@ class EnvironmentProxy:
         return _array(reply, "observations", (count, self._observation_size)), masks
 
 
-def _array(reply: Message, name: str, shape: tuple[int, ...]) -> Array:
+def _array(reply: Message, name: str, shape: tuple[int | None, ...]) -> Array:
     try:
         return checked(name, reply.get(name), shape)
     except NearglueError as error:

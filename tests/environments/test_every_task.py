@@ -4,7 +4,10 @@ from task_faces import make, play
 
 from nearglue import NearglueError, registry
 
-every_task = pytest.mark.parametrize("task", registry.names("task", within="nearglue.environments"))
+from plain_networks import SERIES_TASKS
+
+TASKS = registry.names("task", within="nearglue.environments")
+every_task = pytest.mark.parametrize("task", [task for task in TASKS if task not in SERIES_TASKS])
 
 
 @every_task

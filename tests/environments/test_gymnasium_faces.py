@@ -18,7 +18,8 @@ pytestmark = pytest.mark.filterwarnings("error:.*WARN", "ignore:.*(infinity|symm
 
 def test_every_task_has_an_id():
     assert CAR in IDS
-    assert set(IDS) == {f"nearglue/{name}-v0" for name in registry.names("task", within="nearglue.")}
+    control = set(registry.names("task", within="nearglue.")) - {"mackey-glass", "mso", "lorenz"}
+    assert set(IDS) == {f"nearglue/{name}-v0" for name in control}
 
 
 @pytest.mark.parametrize("name", IDS)

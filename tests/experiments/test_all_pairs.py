@@ -10,6 +10,7 @@ import pytest
 from nearglue import Controller, NearglueError, registry
 from nearglue.experiments import catalogue, run
 
+from plain_networks import SERIES_TASKS
 from processes import ROOT
 
 TASKS, AGENTS = registry.names("task"), registry.names("agent")
@@ -34,7 +35,8 @@ def refusal(task, agent):
 
 
 def short_run(task, agent):
-    settings = {f"agent.{name}": value for name, value in small(agent).items()} | {"env.max_steps": 30}
+    settings = {f"agent.{name}": value for name, value in small(agent).items()}
+    settings |= {} if task in SERIES_TASKS else {"env.max_steps": 30}
     result = run(task, agent, settings=settings, generations=2, coupling="local")
     assert result.steps > 0
     assert math.isfinite(result.score)

@@ -18,8 +18,8 @@ from run_tools import background, contents, error_line, faulty, history, history
 from nearglue import NearglueError
 from nearglue.experiments import load_champion, resume, run
 from nearglue.experiments.exact_json import tagged, untagged
-from nearglue.experiments.files import read_packed, write_packed
 from nearglue.experiments.run_folder import CHAMPION, CHECKPOINT, HISTORY, RECORD
+from nearglue.files import read_packed, write_packed
 
 from processes import ROOT, SUPPORT, nearglue, wait_until
 
@@ -210,7 +210,7 @@ def test_a_torn_row_is_dropped_and_other_versions_are_mentioned(folder):
 
 def test_a_file_is_whole_whenever_its_writer_is_killed():
     script = (
-        "import os, pathlib; from nearglue.experiments.files import write_packed\n"
+        "import os, pathlib; from nearglue.files import write_packed\n"
         "while True: write_packed(pathlib.Path('file'), os.urandom(200_000))"
     )
     path, chance = Path("file"), random.Random(0)

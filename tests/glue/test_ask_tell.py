@@ -11,7 +11,7 @@ from user_code import Follower, Signs
 
 
 def is_evolutionary(name):
-    return isinstance(load_agent(name, {}).agent, Evolution)
+    return isinstance(load_agent(name, {}).agent, Evolution) and name not in ("near-ls", "near-mut")
 
 
 EVOLUTIONARY = [name for name in registry.names("agent") if is_evolutionary(name)]

@@ -11,6 +11,8 @@ from nearglue import Policy, Rules, TaskSpec, registry
 EVOLVING = ["near-ps", "near-td-l", "near-td-d", "neat", "neat-q"]
 VALUE_LEARNERS = ["near-td-l", "near-td-d", "neat-q", "esn-td", "fourier", "tile-coding"]
 LEARNERS = ["near", "near-ps", "neat", *VALUE_LEARNERS, "random"]
+SERIES_LEARNERS = ["near", "near-ls", "near-mut", "esn-random"]
+SERIES_TASKS = registry.names("task", within="nearglue.environments.series")
 
 
 def plain_spec(inputs=2, actions=None, seed=0):
