@@ -2,11 +2,13 @@
 
 import argparse
 import time
+import warnings
 
 import hyperopt
 import numpy as np
 from hyperopt import hp
 from reservoirpy.nodes import Reservoir, Ridge
+from scipy.linalg import LinAlgWarning
 
 from nearglue.agents import Forecaster
 from nearglue.agents.series import members
@@ -106,6 +108,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=10, help="0 measures speed alone")
     parser.add_argument("--factors", type=float, nargs="+", default=[1], help="multiples of near's time for the peer")
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", LinAlgWarning)  # the peer's, at small ridges
     Forecaster().fit(np.sin(np.arange(100.0)) ** 3)  # compiling is not counted
     if arguments.seeds:
         accuracy(arguments.seeds, arguments.factors)

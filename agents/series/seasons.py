@@ -104,7 +104,8 @@ def _kept_shares(strength: Floats) -> Floats:
     if strength.mean() < 1 + 1.5 / math.sqrt(len(strength)) and strength.max() < 3 + chance:
         return np.zeros(len(strength))
     own, pooled = 1 - _SHRINKING / strength.clip(min=_SHRINKING), 1 - 1.5 / _pooled(strength).clip(min=1.5)
-    return np.where((np.arange(len(strength)) < _LOW_HARMONICS) | (strength > 5 + chance), own, pooled)
+    shares: Floats = np.where((np.arange(len(strength)) < _LOW_HARMONICS) | (strength > 5 + chance), own, pooled)
+    return shares
 
 
 def _pooled(by_harmonic: Floats) -> Floats:
