@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from nearglue.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from nearglue.array_task import ArrayTask as ArrayTask
     from nearglue.ask_tell import AskTell as AskTell
     from nearglue.compiled_task import CompiledTask as CompiledTask
     from nearglue.compiled_task import Episode as Episode
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from nearglue.task_env import TaskEnv as TaskEnv
 
 _EXPORTS = {
+    "array_task": ["ArrayTask"],
     "ask_tell": ["AskTell"],
     "compiled_task": ["CompiledTask", "Episode", "uniform"],
     "contract": ["Agent", "FinalTest", "Learner", "Rules", "TaskSpec"],

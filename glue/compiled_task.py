@@ -33,9 +33,9 @@ def whole_state(state: State, episode: Episode) -> State:
     return state
 
 
-def as_state(function: str, values: Any, size: int | None = None) -> State:
+def _as_floats(function: str, values: Any, size: int | None) -> State:
     """Compiled code keeps a state as floats, so plain Python must see floats too."""
-    _tuple_size(function, values, size)
+    check_tuple(function, values, size)
     try:
         return tuple(map(float, values))
     except (TypeError, ValueError):
@@ -53,7 +53,7 @@ class CompiledTask:
     fitness(state, total_reward, terminated, episode) -> what to maximise, where that is not the return
     """
 
-    observation_space: spaces.Box
+    observation_space: spaces.Space[Any]
     action_space: spaces.Box | spaces.Discrete[Any]
     start: Callable[[Episode], State]
     step: Callable[[State, Any, Episode], tuple[State, float, bool]]
@@ -62,22 +62,39 @@ class CompiledTask:
     fitness: Callable[[State, float, bool, Episode], float] | None = None
     memory_size: int = 0
     rules: Rules = field(default_factory=Rules)
-    state_size: int = field(init=False)
+    state_size: int = field(init=False, default=0)
+    observation_size: int = field(init=False)
 
     def __post_init__(self) -> None:
         """Play one step in plain Python, where a mistake has a readable traceback."""
-        discrete = isinstance(self.action_space, spaces.Discrete)
-        if not _is_flat_box(self.observation_space) or not (discrete or _is_flat_box(self.action_space)):
-            raise NearglueError("a CompiledTask needs a 1-D Box of observations, and Discrete or 1-D Box actions")
+        self._check_declarations()
         if type(self.memory_size) is not int or self.memory_size < 0:
             raise NearglueError(f"memory_size must be a whole number, 0 or more, not {self.memory_size!r}")
         episode = Episode(0, 0, np.zeros(self.memory_size))
-        state = as_state("start", self.start(episode))
+        state = self.first_state(episode)
         self.state_size = len(state)
-        as_state("observe", self.observe(state, episode), self.observation_space.shape[0])
-        result = self.step(state, self._some_action(state, episode), episode._replace(step=1))
-        _tuple_size("step (state, reward, terminated)", result, 3)
-        as_state("step, as its state,", result[0], self.state_size)
+        self.observation(state, episode)
+        self.next_state(state, self._some_action(state, episode), episode._replace(step=1))
+
+    def first_state(self, episode: Episode) -> Any:
+        """This method and the next three run the task as plain Python."""
+        return _as_floats("start", self.start(episode), self.state_size or None)
+
+    def given_state(self, values: Any) -> Any:
+        return tuple(map(float, values))
+
+    def next_state(self, state: Any, action: Any, episode: Episode) -> tuple[Any, float, bool]:
+        result = self.step(state, action, episode)
+        check_tuple("step (state, reward, terminated)", result, 3)
+        return _as_floats("step, as its state,", result[0], self.state_size), result[1], result[2]
+
+    def observation(self, state: Any, episode: Episode) -> Any:
+        return _as_floats("observe", self.observe(state, episode), self.observation_size)
+
+    def _check_declarations(self) -> None:
+        if not _is_flat_box(self.observation_space) or not is_action_space(self.action_space):
+            raise NearglueError("a CompiledTask needs a 1-D Box of observations, and Discrete or 1-D Box actions")
+        (self.observation_size,) = self.observation_space.shape or ()
 
     def _some_action(self, state: State, episode: Episode) -> Any:
         space = self.action_space
@@ -86,14 +103,18 @@ class CompiledTask:
                 raise NearglueError("a mask needs a Discrete action space")
             return tuple(np.clip(0.0, space.low, space.high).tolist())
         allowed = self.mask(state, episode) if self.mask else (True,) * int(space.n)
-        _tuple_size("mask", allowed, int(space.n))
+        check_tuple("mask", allowed, int(space.n))
         return int(space.start + np.argmax(allowed))
+
+
+def is_action_space(space: object) -> bool:
+    return isinstance(space, spaces.Discrete) or _is_flat_box(space)
 
 
 def _is_flat_box(space: object) -> bool:
     return isinstance(space, spaces.Box) and len(space.shape) == 1
 
 
-def _tuple_size(function: str, value: object, wanted: int | None) -> None:
+def check_tuple(function: str, value: object, wanted: int | None) -> None:
     if not isinstance(value, tuple) or not value or wanted not in (None, len(value)):
         raise NearglueError(f"the task's {function} must return a tuple of {wanted or 'some'} values, not {value!r}")

@@ -10,8 +10,8 @@ import numpy as np
 from gymnasium import spaces
 
 from nearglue import registry
-from nearglue.arrays import Floats, checked
-from nearglue.compiled_task import CompiledTask, Episode, as_state
+from nearglue.arrays import checked
+from nearglue.compiled_task import CompiledTask, Episode
 from nearglue.errors import NearglueError
 from nearglue.packing import Packer
 from nearglue.seeds import gymnasium_seed
@@ -26,27 +26,26 @@ class TaskEnv(gymnasium.Env[Any, Any]):
     def __init__(self, task: CompiledTask) -> None:
         self.rules, self._task, self._running = task.rules, task, False
         self.observation_space, self.action_space = deepcopy((task.observation_space, task.action_space))
-        self._actions = Packer(task.action_space, "action")
+        self._observations, self._actions = Packer(task.observation_space), Packer(task.action_space, "action")
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
         task = self._task
         self._episode = Episode(gymnasium_seed(seed, self.np_random), 0, np.zeros(task.memory_size))
-        self._state = as_state("start", task.start(self._episode), task.state_size)
+        self._state = task.first_state(self._episode)
         if options and "state" in options:
-            self._state = tuple(checked("state", np.array(options["state"], float), (task.state_size,)).tolist())
+            self._state = task.given_state(checked("state", np.array(options["state"], float), (task.state_size,)))
         self._total_reward, self._running = 0.0, True
         return self._observe()
 
-    def step(self, action: Any) -> tuple[Floats, float, bool, bool, Info]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         if not self._running:
             raise gymnasium.error.ResetNeeded("no episode is running: call reset first")
         task, packed = self._task, self._actions.pack([action])
         self._actions.check_choices(packed)
         action = int(packed.item()) if isinstance(task.action_space, spaces.Discrete) else tuple(map(float, packed[0]))
         self._episode = episode = Episode(self._episode.seed, self._episode.step + 1, self._episode.memory)
-        state, reward, terminated = task.step(self._state, action, episode)
-        self._state = as_state("step, as its state,", state, task.state_size)
+        self._state, reward, terminated = task.next_state(self._state, action, episode)
         self._total_reward += reward
         truncated = not terminated and episode.step >= task.rules.step_cap
         observation, info = self._observe()
@@ -63,18 +62,19 @@ class TaskEnv(gymnasium.Env[Any, Any]):
     def __setstate__(self, state: Info) -> None:
         vars(self).update(state, _task=cloudpickle.loads(state["_task"]))
 
-    def _observe(self) -> tuple[Floats, Info]:
+    def _observe(self) -> tuple[Any, Info]:
         task, info = self._task, {"state": np.array(self._state, np.float64)}
         if task.mask:
             info["action_mask"] = np.array(task.mask(self._state, self._episode), np.bool_).astype(np.int8)
-        return np.array(task.observe(self._state, self._episode), task.observation_space.dtype), info
+        return self._observations.unpack(np.array([task.observation(self._state, self._episode)]))[0], info
 
 
 class _NoRenderModes(NearglueError, TypeError):
     """Libraries that ask for a render mode by default try again without one after a TypeError."""
 
 
-def registered_task(name: str, render_mode: str | None = None, **settings: Any) -> CompiledTask:
+def registered_task(name: str, render_mode: str | None = None, **settings: Any) -> Any:
+    """A `CompiledTask`, or the Gymnasium environment of a task that is not compiled."""
     if render_mode is not None:
         raise _NoRenderModes(f"{name} has no render modes")
     factory = registry.load_registered("task", name)
@@ -82,10 +82,15 @@ def registered_task(name: str, render_mode: str | None = None, **settings: Any) 
         settings.pop("max_steps", None)
     arguments, others = split_settings("env", factory, settings, ["max_steps"])
     with explained("env."):
-        task: CompiledTask = factory(**arguments)
-        return replace(task, rules=replace(task.rules, **others))
+        task = factory(**arguments)
+        rules = replace(task.rules, **others)
+    if isinstance(task, CompiledTask):
+        return replace(task, rules=rules)
+    task.rules = rules
+    return task
 
 
-def make_env(task: str, max_steps: int | None = None, **settings: Any) -> TaskEnv:
+def make_env(task: str, max_steps: int | None = None, **settings: Any) -> gymnasium.Env[Any, Any]:
     """Gymnasium's entry point."""
-    return TaskEnv(registered_task(task, max_steps=max_steps, **settings))
+    made = registered_task(task, max_steps=max_steps, **settings)
+    return TaskEnv(made) if isinstance(made, CompiledTask) else made

@@ -3,13 +3,14 @@
 import operator
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium.utils import seeding
-from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 
 from nearglue.arrays import Array, Ints, checked
 from nearglue.compiled_task import CompiledTask
@@ -33,7 +34,7 @@ class TaskVectorEnv(VectorEnv[Array, Array, Array]):
         self.observation_space = batch_space(task.observation_space, num_envs)
         self.action_space = batch_space(task.action_space, num_envs)
         self._all, self._randoms = np.arange(num_envs), [seeding.np_random()[0] for _ in range(num_envs)]
-        self._actions = Packer(task.action_space, "action")
+        self._observations, self._actions = Packer(task.observation_space), Packer(task.action_space, "action")
         self._ended: Array | None = None
 
     def reset(
@@ -80,12 +81,16 @@ class TaskVectorEnv(VectorEnv[Array, Array, Array]):
         if episode_seeds:
             self._lanes.reset(lanes, np.array(episode_seeds, np.uint32), self._task.rules.step_cap, True, starts)
 
-    def _observe(self) -> tuple[Array, Info]:
+    def _observe(self) -> tuple[Any, Info]:
         observations, masks = self._lanes.observe(self._all)
         info = {"state": self._lanes.states(self._all), "_state": np.ones(self.num_envs, np.bool_)}
         if masks is not None:
             info |= {"action_mask": masks.astype(np.int8), "_action_mask": np.ones(self.num_envs, np.bool_)}
-        return observations.astype(self.single_observation_space.dtype), info
+        space = self.single_observation_space
+        if isinstance(space, gymnasium.spaces.Box):
+            return observations.astype(space.dtype).reshape(-1, *space.shape), info
+        batch: Any = create_empty_array(space, self.num_envs)
+        return concatenate(space, self._observations.unpack(observations), batch), info
 
 
 def _seed_of_each(seed: Any, copies: int) -> list[int | None]:
@@ -99,7 +104,9 @@ def _seed_of_each(seed: Any, copies: int) -> list[int | None]:
 
 def make_vector_env(
     task: str, num_envs: int = 1, max_episode_steps: int | None = None, **settings: Any
-) -> TaskVectorEnv:
+) -> VectorEnv[Any, Any, Any]:
     """Gymnasium's entry point."""
     settings.setdefault("max_steps", max_episode_steps)
-    return TaskVectorEnv(registered_task(task, **settings), num_envs)
+    make = partial(registered_task, task, **settings)
+    made = make()
+    return TaskVectorEnv(made, num_envs) if isinstance(made, CompiledTask) else SyncVectorEnv([make] * num_envs)

@@ -51,7 +51,7 @@ class BlockRows(NamedTuple):
 
     @classmethod
     def of(cls, task: CompiledTask) -> "BlockRows":
-        inputs, outputs = task.observation_space.shape[0], Packer(task.action_space).width
+        inputs, outputs = task.observation_size, Packer(task.action_space).width
         return cls(*np.cumsum([TaskRows.of(task).end, 1, 1, inputs, outputs, outputs]).tolist())
 
 
@@ -64,7 +64,7 @@ class LaneCode(NamedTuple):
 
 def lane_code(task: CompiledTask, kind: PolicyKind, width: int, learns: bool) -> LaneCode:
     episode_of, begin, advance, grade = task_code(task, width)
-    decide = decision_code(kind, task.observation_space.shape[0], Packer(task.action_space), bool(task.mask), learns)
+    decide = decision_code(kind, task.observation_size, Packer(task.action_space), bool(task.mask), learns)
     observation_at, mask_at, action_at, _ = (row * width for row in TaskRows.of(task))
     reward_at, continues_at, inputs_at, outputs_at, preferences_at, memory_at = (
         row * width for row in BlockRows.of(task)

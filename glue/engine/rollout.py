@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from nearglue.array_task import ArrayTask
 from nearglue.arrays import Array, kernel_array
 from nearglue.compiled_task import CompiledTask
 from nearglue.cores import usable_cores
@@ -28,13 +29,13 @@ class RolloutEngine:
         self._task, self._threads = task, threads or usable_cores()
         self._pool = ThreadPoolExecutor(self._threads)
         self._kernel = cache(self._compile)
-        self._shape = task.observation_space.shape[0], Packer(task.action_space).width
+        self._shape = task.observation_size, Packer(task.action_space).width
         self._fixed_rows = BlockRows.of(task).memory
 
     def play(self, job: Job) -> Outcome:
         population, real, (networks, episodes) = job.population, real_type(job.exact), job.seeds.shape
         memory_rows, learns = population.checked_memory_size(*self._shape), population.learning is not None
-        width = _width(job)
+        width = 1 if isinstance(self._task, ArrayTask) else _width(job)
         kernel = self._kernel(population.policy_kind, width, job.exact, learns)
         batch = min(max(math.ceil(job.seeds.size / (4 * self._threads)), 4 * width), _LARGEST_BATCH)
         ticket_count = networks if learns else networks * math.ceil(episodes / batch)

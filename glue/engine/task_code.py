@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numba import carray
 
+from nearglue.array_task import ArrayTask
 from nearglue.arrays import Array
 from nearglue.compiled_task import CompiledTask, Episode, State
 from nearglue.engine.pointers import load_tuple, rows_at, store_tuple
@@ -27,7 +28,7 @@ class TaskRows(NamedTuple):
     def of(cls, task: CompiledTask) -> "TaskRows":
         space = task.action_space
         options, actions = (int(space.n), 1) if isinstance(space, spaces.Discrete) else (0, space.shape[0])
-        sizes = task.state_size, task.observation_space.shape[0], options if task.mask else 0, actions
+        sizes = task.state_size, task.observation_size, options if task.mask else 0, actions
         return cls(*np.cumsum(sizes).tolist())
 
 
@@ -44,13 +45,26 @@ class TaskCode(NamedTuple):
     grade: Callable[[Rows, int, float, bool, Episode], float]
 
 
+class _StateCode(NamedTuple):
+    """What differs between tasks on tuples and tasks on arrays.
+
+    load(block, lane) -> state
+    start(block, lane, episode)
+    step(block, lane, action, episode) -> (reward, terminated)
+    observe(block, lane, state, episode)
+    """
+
+    load: Callable[[Rows, int], Any]
+    start: Callable[[Rows, int, Episode], None]
+    step: Callable[[Rows, int, Any, Episode], tuple[float, bool]]
+    observe: Callable[[Rows, int, Any, Episode], None]
+
+
 def task_code(task: CompiledTask, width: int) -> TaskCode:
-    """Code for blocks whose rows hold `width` lanes."""
-    rows = TaskRows.of(task)
-    start, step, observe = task.start, task.step, task.observe
-    fitness = task.fitness or _total_reward
-    state_size, memory_size, observation_size = task.state_size, task.memory_size, rows.mask - rows.observation
-    observation_at = rows.observation * width
+    """Code for blocks whose rows hold `width` lanes. An `ArrayTask` needs a width of 1."""
+    rows, fitness = TaskRows.of(task), task.fitness or _total_reward
+    load, start, step, observe = _on_arrays(task) if isinstance(task, ArrayTask) else _on_tuples(task, width)
+    state_size, memory_size = task.state_size, task.memory_size
     show_mask, read_action = _mask_writer(task, rows, width), _action_reader(task, rows, width)
 
     def episode_of(seed: int, step: int, memory: Array, lane: int) -> Episode:
@@ -58,30 +72,70 @@ def task_code(task: CompiledTask, width: int) -> TaskCode:
         return Episode(np.int64(seed), np.int64(step), own)  # type: ignore[arg-type]
 
     def show(block: Rows, lane: int, episode: Episode) -> None:
-        state = load_tuple(block, lane, width, state_size)  # read back, so that every item has one precision
-        store_tuple(block, observation_at + lane, width, observation_size, observe(state, episode))
+        state = load(block, lane)  # read back, so that every item has one precision
+        observe(block, lane, state, episode)
         show_mask(block, lane, state, episode)
 
     def begin(block: Rows, lane: int, episode: Episode, starts: Array, start_index: int) -> None:
         for index in range(memory_size):
             episode.memory[index] = 0.0
-        store_tuple(block, lane, width, state_size, start(episode))
+        start(block, lane, episode)
         if len(starts):
             for index in range(state_size):
                 block[index * width + lane] = starts[start_index, index]
         show(block, lane, episode)
 
     def advance(block: Rows, lane: int, episode: Episode) -> tuple[float, bool]:
-        state = load_tuple(block, lane, width, state_size)
-        state, reward, terminated = step(state, read_action(block, lane), episode)
-        store_tuple(block, lane, width, state_size, state)
+        reward, terminated = step(block, lane, read_action(block, lane), episode)
         show(block, lane, episode)
         return float(reward), bool(terminated)
 
     def grade(block: Rows, lane: int, total_reward: float, terminated: bool, episode: Episode) -> float:
-        return fitness(load_tuple(block, lane, width, state_size), total_reward, terminated, episode)
+        return fitness(load(block, lane), total_reward, terminated, episode)
 
     return TaskCode(episode_of, begin, advance, grade)
+
+
+def _on_tuples(task: CompiledTask, width: int) -> _StateCode:
+    first_state, next_state, observation = task.start, task.step, task.observe
+    state_size, observation_size = task.state_size, task.observation_size
+
+    def load(block: Rows, lane: int) -> Any:
+        return load_tuple(block, lane, width, state_size)
+
+    def start(block: Rows, lane: int, episode: Episode) -> None:
+        store_tuple(block, lane, width, state_size, first_state(episode))
+
+    def step(block: Rows, lane: int, action: Any, episode: Episode) -> tuple[float, bool]:
+        state, reward, terminated = next_state(load(block, lane), action, episode)
+        store_tuple(block, lane, width, state_size, state)
+        return reward, terminated
+
+    def observe(block: Rows, lane: int, state: State, episode: Episode) -> None:
+        store_tuple(block, state_size * width + lane, width, observation_size, observation(state, episode))
+
+    return _StateCode(load, start, step, observe)
+
+
+def _on_arrays(task: ArrayTask) -> _StateCode:
+    fill_state, change_state, fill_observation = task.start, task.step, task.observe
+    state_size, seen_until = task.state_size, task.state_size + task.observation_size
+
+    def load(block: Rows, lane: int) -> Any:
+        return carray(block, state_size)
+
+    def start(block: Rows, lane: int, episode: Episode) -> None:
+        for index in range(state_size):
+            block[index] = 0.0
+        fill_state(load(block, lane), episode)
+
+    def step(block: Rows, lane: int, action: Any, episode: Episode) -> Any:
+        return change_state(load(block, lane), action, episode)
+
+    def observe(block: Rows, lane: int, state: Array, episode: Episode) -> None:
+        fill_observation(state, carray(block, seen_until)[state_size:], episode)
+
+    return _StateCode(load, start, step, observe)
 
 
 def _total_reward(state: State, total_reward: float, terminated: bool, episode: Episode) -> float:

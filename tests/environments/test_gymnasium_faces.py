@@ -4,12 +4,14 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
+from installed_game import quick_settings
 
 import nearglue.environments  # noqa: F401
 from nearglue import NearglueError, registry
 from nearglue.env_side.loading import load_task
 
 IDS = sorted(name for name in gymnasium.registry if name.startswith("nearglue/"))
+COMPILED = [name for name in IDS if name != "nearglue/torcs-v0"]
 CAR = "nearglue/mountain-car-v0"
 
 # Gymnasium's advice on bounds does not hold for these tasks: a pole's speed has none.
@@ -23,19 +25,19 @@ def test_every_task_has_an_id():
 
 @pytest.mark.parametrize("name", IDS)
 def test_gymnasiums_checker_passes(name):
-    env = gymnasium.make(name)
-    check_env(env.unwrapped)
-    assert env.observation_space.dtype == np.float64
+    with gymnasium.make(name, **quick_settings(name)) as env:
+        check_env(env.unwrapped)
+    assert gymnasium.spaces.flatten_space(env.observation_space).dtype == np.float64
 
 
-@pytest.mark.parametrize("name", IDS)
+@pytest.mark.parametrize("name", COMPILED)
 def test_a_pickled_episode_goes_on_alike(name):
     env = gymnasium.make(name)
     action = env.action_space.sample(env.reset(seed=1)[1].get("action_mask"))
     assert data_equivalence(pickle.loads(pickle.dumps(env)).step(action), env.step(action), exact=True)
 
 
-@pytest.mark.parametrize("name", IDS)
+@pytest.mark.parametrize("name", COMPILED)
 def test_the_compiled_vector_equals_gymnasiums_vector_of_single_tasks(name):
     ours, theirs = (gymnasium.make_vec(name, 3, mode, max_steps=12) for mode in ("vector_entry_point", "sync"))
     ours.action_space.seed(0)
@@ -46,8 +48,9 @@ def test_the_compiled_vector_equals_gymnasiums_vector_of_single_tasks(name):
         found, wanted = ours.step(actions), theirs.step(actions)
         assert found[0] in ours.observation_space
         assert found[-1].keys() == wanted[-1].keys()
-        for one, other in [*zip(found[:4], wanted[:4], strict=True), *((found[4][k], wanted[4][k]) for k in found[4])]:
-            np.testing.assert_allclose(one, other, rtol=1e-9, atol=1e-12)
+        for one, other in zip(found, wanted, strict=True):
+            for pair in [(one[key], other[key]) for key in one] if isinstance(one, dict) else [(one, other)]:
+                np.testing.assert_allclose(*pair, rtol=1e-9, atol=1e-12)
         endings += (found[2] | found[3]).sum()
     assert endings >= 9
 

@@ -6,6 +6,7 @@ import sys
 from functools import cache
 
 import pytest
+from installed_game import quick_settings
 
 from nearglue import Controller, NearglueError, registry
 from nearglue.experiments import catalogue, run
@@ -26,7 +27,7 @@ def refusal(task, agent):
     """None for a match. Any exception but a NearglueError fails the test."""
     with Controller(task, agent, coupling="local") as controller:
         try:
-            controller.init(agent_settings=small(agent))
+            controller.init(env_settings=quick_settings(task), agent_settings=small(agent))
         except NearglueError as error:
             return error
         assert controller.exchange
@@ -35,6 +36,7 @@ def refusal(task, agent):
 
 def short_run(task, agent):
     settings = {f"agent.{name}": value for name, value in small(agent).items()} | {"env.max_steps": 30}
+    settings |= {f"env.{name}": value for name, value in quick_settings(task).items()}
     result = run(task, agent, settings=settings, generations=2, coupling="local")
     assert result.steps > 0
     assert math.isfinite(result.score)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gymnasium import spaces
+from installed_game import quick_settings
 
 from nearglue import CompiledTask, NearglueError, Rules, registry
 from nearglue.agents import NearPS
@@ -188,7 +189,8 @@ def test_sound_code_passes(target, options, role):
 
 @pytest.mark.parametrize("name", registry.names("task") + registry.names("agent"))
 def test_every_registered_name_passes(name):
-    assert check(name, episodes=2, steps=50).faults == []
+    settings = {f"env.{key}": value for key, value in quick_settings(name).items()}
+    assert check(name, settings=settings, episodes=2, steps=50).faults == []
 
 
 def test_a_flat_reward_and_a_missing_step_limit_are_notes():

@@ -27,6 +27,7 @@ def play(env, actions, start=None, seed=0):
     def only(result):
         return [{k: v[0] for k, v in x.items()} if isinstance(x, dict) else x[0] for x in result] if vector else result
 
+    space = env.single_observation_space if vector else env.observation_space
     observation, info = only(env.reset(seed=seed, options=None if start is None else {"state": start}))
     observations, infos, rewards, terminated, truncated = [observation], [info], [], False, False
     for step in count() if callable(actions) else range(len(actions)):
@@ -39,7 +40,8 @@ def play(env, actions, start=None, seed=0):
         if terminated or truncated:
             break
     return SimpleNamespace(
-        observations=np.array(observations),
+        observations=np.array([gymnasium.spaces.flatten(space, each) for each in observations]),
+        within_space=all(each in space for each in observations),
         states=np.array([each["state"] for each in infos]),
         masks=[each.get("action_mask") for each in infos],
         rewards=rewards,
