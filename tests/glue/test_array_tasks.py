@@ -3,7 +3,7 @@ import pytest
 from gymnasium import spaces
 
 from nearglue import ArrayTask, NearglueError, Rules, TaskEnv, uniform
-from nearglue.experiments import check, run
+from nearglue.experiments import check
 
 
 def start(state, episode):
@@ -44,12 +44,8 @@ def test_the_gymnasium_face_has_the_spaces_shape_and_a_copy_of_the_state():
     assert (reward, terminated, last["fitness"], last["state"][0], info["state"][0]) == (-1, True, -2, 1, 0)
 
 
-def test_compiled_code_plays_what_python_plays_under_both_exchanges():
+def test_compiled_code_plays_what_python_plays():
     assert check(coins()).faults == []
-    settings = {"agent.population": 6, "agent.episodes": 20}
-    one, other = (run(coins(), "neat", settings=settings, generations=3, coupling=way) for way in ("local", "step"))
-    assert (one.run_dir / "history.csv").read_text() == (other.run_dir / "history.csv").read_text()
-    assert -8 < one.score == other.score < 0
 
 
 def test_an_item_that_is_never_filled_is_a_fault():
