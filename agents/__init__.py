@@ -1,6 +1,7 @@
 """Networks, evolution and learning rules."""
 
 from nearglue.agents.fourier import Fourier
+from nearglue.agents.hyperneat.learners import EsHyperNeat, HyperNeat
 from nearglue.agents.near import NearPS
 from nearglue.agents.near_default import Near
 from nearglue.agents.near_td import EsnTD, NearTDD, NearTDL
@@ -8,4 +9,17 @@ from nearglue.agents.neat import Neat, NeatQ
 from nearglue.agents.random_agent import RandomAgent
 from nearglue.agents.tile_coding import TileCoding
 
-__all__ = ["EsnTD", "Fourier", "Near", "NearPS", "NearTDD", "NearTDL", "Neat", "NeatQ", "RandomAgent", "TileCoding"]
+__all__ = [
+    "EsHyperNeat",
+    "EsnTD",
+    "Fourier",
+    "HyperNeat",
+    "Near",
+    "NearPS",
+    "NearTDD",
+    "NearTDL",
+    "Neat",
+    "NeatQ",
+    "RandomAgent",
+    "TileCoding",
+]

@@ -26,13 +26,11 @@ class LinkGenes(NamedTuple):
     enabled: Flags
 
     @classmethod
-    def founded(cls, count: int, sources: int, targets: Ints, weights: Floats) -> Self:
-        """`count` genomes, in which each of the first `sources` nodes feeds each target."""
-        size = sources * len(targets)
-        genome, innovation = np.divmod(np.arange(count * size), size)
-        source, output = np.divmod(innovation, len(targets))
-        depths = np.zeros(count * size)
-        return cls(genome, innovation, source, targets[output], depths, depths + 1, weights, genome >= 0)
+    def founded(cls, sources: Ints, targets: Ints, weights: Floats) -> Self:
+        """Genomes that all have these links from inputs to outputs: as many as there are `weights` for."""
+        genome, innovation = np.divmod(np.arange(len(weights)), len(sources))
+        ends, depths = (sources[innovation], targets[innovation]), np.zeros(len(weights))
+        return cls(genome, innovation, *ends, depths, depths + 1, weights, genome >= 0)
 
     @classmethod
     def joined(cls, *tables: "LinkGenes") -> Self:
@@ -85,17 +83,25 @@ class LinkGenes(NamedTuple):
         distances: Floats = unmatched + c_weight * gaps / np.maximum(matches, 1)
         return distances
 
-    def networks(self, inputs: int, squashed: Flags) -> tuple[Floats, Ints, Ints]:
-        """Rows of weights; then the enabled genes in the rows' order, and the column of each one's weight."""
-        first_hidden, count = inputs + 1 + len(squashed), int(self.genome[-1]) + 1
+    def update_order(self, first_hidden: int) -> tuple[Ints, Ints, Ints]:
+        """The enabled genes in the order of updating; their ends, with each genome's hidden nodes numbered
+        from `first_hidden` without gaps; and how many of those each genome has.
+        """
         order = np.lexsort((self.target, self.target_depth, self.genome))
         order = order[self.enabled[order]]
         genome, ends = self.genome[order], np.stack([self.source[order], self.target[order]])
         hidden, keys = ends >= first_hidden, (genome << _INNOVATION_BITS) | ends
         nodes = np.unique(keys[hidden])
-        sizes = np.bincount(nodes >> _INNOVATION_BITS, minlength=count)
+        sizes = np.bincount(nodes >> _INNOVATION_BITS, minlength=self.genome[-1] + 1)
         slots = np.where(hidden, first_hidden + np.searchsorted(nodes, keys) - (np.cumsum(sizes) - sizes)[genome], ends)
-        rows, columns = pack_graphs(first_hidden + sizes, squashed, genome, np.stack([*slots, self.weight[order]], 1))
+        return order, slots, sizes
+
+    def networks(self, inputs: int, squashed: Flags) -> tuple[Floats, Ints, Ints]:
+        """Rows of weights; then the enabled genes in the rows' order, and the column of each one's weight."""
+        first_hidden = inputs + 1 + len(squashed)
+        order, slots, sizes = self.update_order(first_hidden)
+        links = np.stack([*slots, self.weight[order]], 1)
+        rows, columns = pack_graphs(first_hidden + sizes, squashed, self.genome[order], links)
         return rows, order, columns
 
 

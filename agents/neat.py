@@ -1,146 +1,46 @@
 """NEAT (Stanley and Miikkulainen, 2002), and NEAT+Q (Whiteson and Stone, 2006)."""
 
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from nearglue.agents.evolution import Evolution
 from nearglue.agents.link_genes import LinkGenes
-from nearglue.agents.neat_operators import Gene, Innovations, add_link, add_node, cross, mutate_weights
-from nearglue.agents.species import Parents, Species
+from nearglue.agents.neat_search import NeatSearch
 from nearglue.agents.temporal_difference import ValueLearner, require_one_choice
-from nearglue.arrays import Array, Flags, Floats, Ints, checked
-from nearglue.contract import NO_EXTRAS, NonNegative, PopulationSize, Probability, TaskSpec
-from nearglue.errors import NearglueError
-from nearglue.population import MAX_WEIGHTS, Population
-
-Whole = Annotated[int, Field(ge=0)]
+from nearglue.arrays import Floats
+from nearglue.contract import NO_EXTRAS, NonNegative, Probability, TaskSpec
+from nearglue.population import Population
 
 
 @dataclass(kw_only=True, eq=False, config=NO_EXTRAS)
-class Neat(Evolution):
+class Neat(NeatSearch):
     """NEAT: evolves a network's topology and weights, from one without hidden nodes."""
 
-    population: PopulationSize = 150
-    species_threshold: Annotated[float, Field(ge=0)] = 3.0
-    survival: Probability = 0.2
-    stagnation: Whole = 15
-    population_stagnation: Whole = 20
-    target_species: Annotated[int, Field(ge=1)] | None = None
-    threshold_step: NonNegative = 0.3
     bias: bool = True
     unsigned_inputs: bool = False
-    max_units: Whole = 50
-    weight_power: NonNegative = 2.5
-    weight_limit: Annotated[float, Field(gt=0)] = 8.0
-    p_weight: Probability = 0.8
-    p_add_unit: Probability = 0.03
-    p_add_link: Probability = 0.05
     p_recurrent: Probability = 0.2
-    p_mutate: Probability = 0.25
-    p_mate_only: Probability = 0.2
-    p_average: Probability = 0.4
-    c_excess: NonNegative = 1.0
-    c_disjoint: NonNegative = 1.0
-    c_weight: NonNegative = 0.4
-    normalised_distance: bool = False
-
-    _elite_above: ClassVar[int] = 5
 
     def init(self, spec: TaskSpec) -> None:
         self._squashed = np.repeat(spec.actions.choices == 0, spec.actions.widths)
-        self._first_hidden = spec.observations.width + 1 + spec.actions.width
         super().init(spec)
 
     def _found(self, random: np.random.Generator) -> None:
-        sources, first_hidden = self._inputs + self.bias, self._first_hidden
+        sources, first_hidden = self._inputs + self.bias, self._inputs + 1 + self._outputs
         size = sources * self._outputs
-        if 3 * size * self.population > MAX_WEIGHTS // 2:
-            raise NearglueError(f"{self.population} networks of {size:,} links are too many; lower agent.population")
+        self._check_genome_size(size)
         weights = random.uniform(-self.weight_power, self.weight_power, self.population * size)
-        self._genes = LinkGenes.founded(self.population, sources, np.arange(self._inputs + 1, first_hidden), weights)
-        self._next_numbers, self._record, self._stale = [size, first_hidden], -np.inf, 0
+        source, output = np.divmod(np.arange(size), self._outputs)
+        genes = LinkGenes.founded(source, self._inputs + 1 + output, weights)
+        self._begin(genes, self._inputs, first_hidden, self.p_recurrent)
 
     def _express(self) -> Population:
         rows, *self._weight_places = self._genes.networks(self._inputs, self._squashed)
         low, high = self._input_ranges.T
         ranges = np.stack([low - (high - low), high], axis=1) if self.unsigned_inputs else self._input_ranges
         return Population("graph", rows, ranges)
-
-    def _describe(self, genome: int) -> Array:
-        return self._genes.rows(self._genes.span(genome)).table()
-
-    def _distances(self, representative: Array) -> Floats:
-        other = LinkGenes.from_table(representative)
-        return self._genes.distances(other, self.c_excess, self.c_disjoint, self.c_weight, self.normalised_distance)
-
-    def _review(self, species: list[Species], membership: Ints, fitness: Floats, random: np.random.Generator) -> Flags:
-        for number, one in enumerate(species):
-            members = np.flatnonzero(membership == number)
-            one.representative = self._describe(int(members[random.integers(len(members))]))
-        if self.target_species is not None:
-            moved = self._threshold + self.threshold_step * np.sign(len(species) - self.target_species)
-            self._threshold = max(float(moved), self.threshold_step)
-        best = float(fitness.max())
-        self._record, self._stale = (best, 0) if best > self._record else (self._record, self._stale + 1)
-        if self._stale <= self.population_stagnation:
-            return np.array([one.stale < self.stagnation for one in species])
-        self._stale = 0
-        by_best = list(dict.fromkeys(membership[np.argsort(-fitness, kind="stable")].tolist()))
-        for number in by_best[:2]:
-            species[number].stale = 0
-        return np.isin(np.arange(len(species)), by_best[:2])
-
-    def _figures(self, best: int) -> dict[str, float]:
-        own = self._genes.rows(self._genes.span(best))
-        return {"best_units": self._hidden_count(own), "best_links": int(own.enabled.sum())}
-
-    def _hidden_count(self, own: LinkGenes) -> int:
-        return int(own.hidden_counts(self._first_hidden).sum())
-
-    def _breed(self, parents: Parents, fitness: Floats, random: np.random.Generator) -> None:
-        way, only_mated, averaged, reweighted, node, link = random.random((6, self.population))
-        crossed = ~parents.elite & (way >= self.p_mutate)
-        fitter, other = parents.by_fitness(fitness, crossed)
-        # A genome crossed with itself would be a mere copy.
-        mutated = ~parents.elite & (~crossed | (only_mated >= self.p_mate_only) | (fitter == other))
-        own, theirs, tied = self._genes.copies(fitter), self._genes.copies(other), fitness[fitter] == fitness[other]
-        if (tied & (fitter != other)).any():  # equals pool their nodes, which could pass the cap
-            tied &= LinkGenes.joined(own, theirs).hidden_counts(self._first_hidden) <= self.max_units
-        genes = cross(own, theirs, crossed, averaged < self.p_average, tied, random)
-        gets_node = mutated & (node < self.p_add_unit)
-        gets_link = mutated & ~gets_node & (link < self.p_add_link)
-        genes = mutate_weights(
-            genes, mutated & (reweighted < self.p_weight), self.weight_power, self.weight_limit, random
-        )
-        self._genes = self._grown(genes, gets_node, gets_link, random)
-
-    def _grown(self, genes: LinkGenes, gets_node: Flags, gets_link: Flags, random: np.random.Generator) -> LinkGenes:
-        innovations = Innovations(*self._next_numbers)
-        added: list[Gene] = []
-        for genome in np.flatnonzero(gets_node | gets_link).tolist():
-            own = genes.rows(genes.span(genome))
-            if gets_link[genome]:
-                weight, recurrent = random.uniform(-1, 1) * self.weight_power, random.random() < self.p_recurrent
-                added += add_link(own, innovations, weight, recurrent, random)
-            elif self._hidden_count(own) < self.max_units:
-                added += add_node(own, self._inputs, innovations, random)
-        self._next_numbers = [innovations.next_innovation, innovations.next_node]
-        return LinkGenes.joined(genes, LinkGenes.from_table(np.array(added, np.float64)))
-
-    def _genome_state(self) -> dict[str, Any]:
-        progress = {"next_numbers": self._next_numbers, "record": self._record, "stale": self._stale}
-        return {"genes": self._genes.table()} | progress
-
-    def _restore_genomes(self, state: dict[str, Any]) -> None:
-        genes = LinkGenes.from_table(checked("genes", state["genes"], (None, len(LinkGenes._fields))))
-        if not np.array_equal(np.unique(genes.genome), np.arange(self.population)):
-            raise NearglueError(f"the saved genes are not those of {self.population} genomes")
-        self._genes, self._next_numbers = genes, list(state["next_numbers"])
-        self._record, self._stale = state["record"], state["stale"]
 
 
 @dataclass(kw_only=True, eq=False, config=NO_EXTRAS)

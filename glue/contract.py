@@ -38,12 +38,18 @@ class FinalTest:
     """Passed when at least `passes` episodes return `min_return` or more.
 
     There is one episode from each raw state in `starts`, or a single one from the usual start.
+    With `together`, each run of that many episodes counts as one, with the sum of their returns.
     """
 
     max_steps: StepCap
     min_return: float
     passes: Episodes = 1
     starts: list[list[float]] | None = None
+    together: Episodes = 1
+
+    def __post_init__(self) -> None:
+        if (1 if self.starts is None else len(self.starts)) % self.together:
+            raise NearglueError(f"a final test with together={self.together} needs a multiple of that many starts")
 
 
 @dataclass(frozen=True, kw_only=True, config=NO_EXTRAS)

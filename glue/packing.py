@@ -36,6 +36,11 @@ class Packer:
         self._has_choices = bool(self.choices.any())
         self._first_options = range(int(self.low[0]), int(self.high[0]) + 1) if self.choices[0] else range(0)
 
+    @property
+    def parts(self) -> list[tuple[tuple[Any, ...], Space]]:
+        """The spaces inside any Dict or Tuple, in the order of their columns, each with the keys that lead to it."""
+        return list(self._leaves)
+
     def pack(self, values: Sequence[Any]) -> Array:
         """A new array with a row for each value."""
         try:

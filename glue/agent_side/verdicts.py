@@ -26,7 +26,7 @@ class Judge:
         for test in self._rules.final_tests:
             starts = None if test.starts is None else np.array(test.starts)
             seeds = episode_seeds(self._seed, Purpose.VALIDATION, generation, (1, 1 if starts is None else len(starts)))
-            returns = candidate(seeds, test.max_steps, starts).returns
+            returns = candidate(seeds, test.max_steps, starts).returns.reshape(-1, test.together).sum(axis=1)
             if (np.isfinite(returns) & (returns >= test.min_return)).sum() < test.passes:
                 return False
         return True
@@ -40,7 +40,8 @@ class Judge:
 
     def looks_able(self, outcome: Outcome) -> Flags:
         """For each episode: did it last until the cap, or return what the first final test asks?"""
-        return ~outcome.terminated | (outcome.returns >= self._rules.final_tests[0].min_return)
+        first = self._rules.final_tests[0]
+        return ~outcome.terminated | (outcome.returns >= first.min_return / first.together)
 
     def score(self, candidate: Candidate, episodes: int | None) -> Message:
         outcome = self._play(candidate, Purpose.SCORE, 0, episodes)

@@ -78,6 +78,11 @@ def _comparison(sign: str) -> Callable[..., Any]:
     return lambda builder, floats, a, b: builder.fcmp_ordered(sign, a, b)
 
 
+def _magnitude(builder: Any, floats: bool, value: Any) -> Any:
+    name, shape = f"llvm.fabs.v{value.type.count}f32", ir.FunctionType(value.type, [value.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), [value])
+
+
 for _name, _for_floats, _for_integers, _accepts in [
     ("add", "fadd", "add", types.Number),
     ("sub", "fsub", "sub", types.Number),
@@ -90,6 +95,7 @@ for _name, _for_floats, _for_integers, _accepts in [
     for _spelling in _name, f"i{_name.rstrip('_')}":
         _define(getattr(operator, _spelling), _instruction(_for_floats, _for_integers), _accepts)
 _define(operator.neg, _instruction("fneg", ""), types.Float)
+_define(abs, _magnitude, types.Float)
 for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
     _define(getattr(operator, _name), _comparison(_sign), types.Float, gives_truth=True)
 

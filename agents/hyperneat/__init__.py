@@ -1,0 +1,1 @@
+"""HyperNEAT and ES-HyperNEAT, with weights that may change as a network plays."""

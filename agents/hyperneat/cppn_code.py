@@ -1,0 +1,54 @@
+"""Runs a CPPN for a block of links at once, both to build a network and in the iterated rule.
+
+A program is a list of operations (target, source, weight) on the rows of a stage. A row is a node, with one item
+per link. An operation adds `weight` times its source to its target; or, if the source is negative, applies
+the function with that code to the target. The loops over links are innermost, so that they vectorise.
+"""
+
+import math
+
+from nearglue.maths import Rows, multiply_add, where
+
+BLOCK = 64
+STRIDE = BLOCK + 8  # rows a power of two apart would compete for the same cache lines
+SINE, GAUSSIAN, SIGMOID, ABSOLUTE, IDENTITY = FUNCTIONS = -1, -2, -3, -4, -5
+
+# The nodes that every CPPN has. Its outputs follow.
+SOURCE_OUTPUT, TARGET_OUTPUT, WEIGHT, X1, Y1, X2, Y2, BIAS, INPUT_COUNT = range(9)
+CHANGING_INPUTS = X1
+
+
+def sigmoid(x: float) -> float:
+    """2 / (1 + exp(-x)) - 1."""
+    return math.tanh(0.5 * x)
+
+
+def gaussian(x: float) -> float:
+    """exp(-x * x), through the tanh that the search can vectorise."""
+    rise = sigmoid(x * x)
+    return (1.0 - rise) / (1.0 + rise)
+
+
+def bounded(value: float, limit: float, if_nan: float) -> float:
+    return where(value > limit, limit, where(value < -limit, -limit, where(value == value, value, if_nan)))
+
+
+def run_program(program: Rows, first: int, stop: int, stage: Rows, stage_at: int, count: int) -> None:
+    for operation in range(first, stop, 3):
+        target, source = stage_at + STRIDE * int(program[operation]), int(program[operation + 1])
+        if source >= 0:
+            origin, weight = stage_at + STRIDE * source, program[operation + 2]
+            for link in range(count):
+                stage[target + link] = multiply_add(weight, stage[origin + link], stage[target + link])
+        elif source == SINE:
+            for link in range(count):
+                stage[target + link] = math.sin(stage[target + link])
+        elif source == GAUSSIAN:
+            for link in range(count):
+                stage[target + link] = gaussian(stage[target + link])
+        elif source == SIGMOID:
+            for link in range(count):
+                stage[target + link] = sigmoid(stage[target + link])
+        elif source == ABSOLUTE:
+            for link in range(count):
+                stage[target + link] = abs(stage[target + link])
