@@ -22,7 +22,7 @@ from nearglue.agents.temporal_difference import (
 from nearglue.arrays import Floats, Ints
 from nearglue.errors import NearglueError
 from nearglue.maths import Rows, draw_where, largest, multiply_add, where
-from nearglue.population import Feedback, Forward, LearningCode, LearningRule, PolicyKind
+from nearglue.population import Feedback, Forward, LearningCode, LearningRule, PolicyKind, Wiring, numbered
 
 UNITS, ROOM, NOISE, HEADER = range(1, 5)
 
@@ -114,4 +114,9 @@ def _deployed(row: Floats, inputs: int) -> Floats:
     return compact
 
 
-ESN = PolicyKind(_build, _memory_size, _deployed, LearningRule(_build_sarsa, _sarsa_memory_size, CONSTANT_COUNT, True))
+def _wiring(row: Floats, inputs: int, outputs: int) -> Wiring:
+    return Wiring.of(numbered("input", inputs), row[HEADER:].reshape(-1, inputs + int(row[ROOM])))
+
+
+_SARSA = LearningRule(_build_sarsa, _sarsa_memory_size, CONSTANT_COUNT, side_by_side=True)
+ESN = PolicyKind(_build, _memory_size, _deployed, _SARSA, wiring=_wiring)

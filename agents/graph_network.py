@@ -16,7 +16,7 @@ from nearglue.agents.temporal_difference import CONSTANT_COUNT, epsilon_greedy, 
 from nearglue.arrays import Flags, Floats, Ints
 from nearglue.errors import NearglueError
 from nearglue.maths import Rows, multiply_add
-from nearglue.population import Feedback, Forward, LearningCode, LearningRule, PolicyKind
+from nearglue.population import Feedback, Forward, LearningCode, LearningRule, PolicyKind, Wiring, numbered
 
 OUTPUTS, SLOTS, LINKS, HEADER = range(1, 5)
 STEEPNESS = 4.9
@@ -97,9 +97,15 @@ def _deployed(row: Floats, inputs: int) -> Floats:
     return row[: HEADER + int(row[OUTPUTS]) + 3 * int(row[LINKS])].copy()
 
 
+def _wiring(row: Floats, inputs: int, outputs: int) -> Wiring:
+    links = _deployed(row, inputs)[HEADER + outputs :].reshape(-1, 3)
+    return Wiring.by_slots([*numbered("input", inputs), "bias"], outputs, int(row[SLOTS]), links)
+
+
 GRAPH = PolicyKind(
     _build,
     _memory_size,
     _deployed,
     LearningRule(_build_q_learning, lambda *networks: 3 * _memory_size(*networks) + 2, CONSTANT_COUNT),
+    wiring=_wiring,
 )

@@ -16,7 +16,7 @@ import numpy as np
 from nearglue.arrays import Floats
 from nearglue.errors import NearglueError
 from nearglue.maths import Rows, clip, multiply_add
-from nearglue.population import Forward, PolicyKind
+from nearglue.population import Forward, PolicyKind, Wiring, numbered
 
 LARGEST_CHANGE = 4.0  # a collision or a wrap-around must not swamp the network
 LARGEST_RADIUS = 0.99
@@ -71,4 +71,13 @@ def pack_chains(units: int, gains: Floats, weights: Floats) -> Floats:
     return np.hstack([np.tile([units, *gains], (len(weights), 1)), weights])
 
 
-SENSING_ESN = PolicyKind(_build, _memory_size)
+def _wiring(row: Floats, inputs: int, outputs: int) -> Wiring:
+    (direct_size, unit_size), count = block_sizes(inputs, outputs), int(row[0])
+    direct, blocks = np.split(row[1 + inputs :], [direct_size])
+    units = blocks.reshape(-1, unit_size)[:count]
+    recurrent = np.diag(units[:, 0].clip(-LARGEST_RADIUS, LARGEST_RADIUS)) + np.eye(count, k=-1) * units[:, 1:2]
+    matrix = np.block([[units[:, 2:-outputs], recurrent], [direct.reshape(outputs, -1), units[:, -outputs:].T]])
+    return Wiring.of([*numbered("input", inputs), *numbered("change", inputs), "bias"], matrix)
+
+
+SENSING_ESN = PolicyKind(_build, _memory_size, wiring=_wiring)

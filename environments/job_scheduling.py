@@ -12,6 +12,7 @@ from pydantic import validate_call
 
 from nearglue.compiled_task import CompiledTask, Episode, State, uniform, whole_state
 from nearglue.contract import Rules
+from nearglue.environments.pictures import waiting_jobs
 from nearglue.environments.variants import Variant
 from nearglue.errors import NearglueError
 
@@ -29,6 +30,7 @@ def job_scheduling(variant: Variant = "standard") -> CompiledTask:
         start=_start,
         step=_step,
         mask=whole_state,  # type: ignore[arg-type]
+        render=waiting_jobs,
         memory_size=MEMORY_SIZE,
         rules=Rules(max_steps=JOBS, generations=100, episodes=100, input_ranges=[(0, 25)] * BINS),
     )

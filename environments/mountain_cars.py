@@ -10,6 +10,7 @@ from pydantic import validate_call
 
 from nearglue.compiled_task import CompiledTask, Episode, State, uniform
 from nearglue.contract import Rules
+from nearglue.environments.pictures import car_from_above, car_in_valley
 from nearglue.environments.variants import Variant
 from nearglue.maths import clip
 
@@ -52,6 +53,7 @@ def _task(ranges: list[tuple[float, float]], actions: int, **dynamics: Any) -> C
     return CompiledTask(
         observation_space=spaces.Box(low, high, dtype=np.float64),
         action_space=spaces.Discrete(actions),
+        render=car_in_valley if actions == 3 else car_from_above,
         rules=replace(RULES, input_ranges=ranges),
         **dynamics,
     )

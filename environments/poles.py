@@ -12,6 +12,7 @@ from pydantic import validate_call
 from nearglue.compiled_task import CompiledTask, Episode, State
 from nearglue.contract import FinalTest, Rules
 from nearglue.environments import pole_physics
+from nearglue.environments.pictures import cart_and_poles
 from nearglue.environments.variants import Variant
 from nearglue.maths import clip
 
@@ -66,6 +67,7 @@ def _balancing(variant: Variant, move: pole_physics.Motion, start: State, failur
         start=lambda episode: start,
         step=step,
         fitness=lambda state, total_reward, terminated, episode: episode.step,
+        render=cart_and_poles,
         rules=Rules(
             max_steps=steps,
             generations=GENERATIONS,

@@ -13,6 +13,7 @@ from pydantic import validate_call
 
 from nearglue.compiled_task import CompiledTask, Episode, State, uniform
 from nearglue.contract import FinalTest, Rules
+from nearglue.environments.pictures import walker_in_maze
 from nearglue.environments.variants import Variant
 
 LEFT, FORWARD, RIGHT = range(3)
@@ -52,6 +53,7 @@ def _task(colour_pairs: int, generations: int) -> CompiledTask:
         start=start,
         step=_step,
         observe=_observe,
+        render=lambda state, episode: walker_in_maze(state, 1 if _is_high(1.0, state, episode) else -1),
         rules=Rules(
             max_steps=MAX_STEPS, generations=generations, episodes=16, input_ranges=[(-1, 1)] * 4, final_tests=tests
         ),

@@ -12,6 +12,7 @@ from pydantic import validate_call
 
 from nearglue.compiled_task import CompiledTask, Episode, State, uniform
 from nearglue.contract import FinalTest, Rules
+from nearglue.environments.pictures import answered_cases
 from nearglue.environments.variants import Variant
 from nearglue.maths import clip
 
@@ -29,6 +30,7 @@ def xor(variant: Variant = "standard") -> CompiledTask:
         step=_step,
         observe=lambda state, episode: _case(state, episode.step),
         fitness=lambda state, total_reward, terminated, episode: (4.0 - state[1]) * (4.0 - state[1]),
+        render=lambda state, episode: answered_cases(_case(state, episode.step), state[1], episode),
         rules=Rules(
             max_steps=4,
             generations=300,

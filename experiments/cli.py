@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from nearglue.experiments.champion_commands import export, replay, report
 from nearglue.experiments.check_command import check
 from nearglue.experiments.classic_command import classic
 from nearglue.experiments.cli_support import AsJson, Assignments, one_side, parse_settings, plain_failures, show_result
@@ -23,7 +24,7 @@ app = typer.Typer(
 )
 
 _TASK_HELP = "A name from `nearglue list`, gym:ID, FILE.py:Class or module:Class."
-_AGENT_HELP = "A name from `nearglue list`, FILE.py:Class or module:Class."
+_AGENT_HELP = "A name from `nearglue list`, FILE.py:Class, module:Class, or a run folder for its champion."
 Generations = Annotated[int | None, typer.Option(help="Stop after this many in all. [default: the task's budget]")]
 Seconds = Annotated[float | None, typer.Option(help="Stop after the generation that spends this much search time.")]
 Target = Annotated[float | None, typer.Option(help="Stop at this mean return. [default: the task's own, if any]")]
@@ -40,6 +41,7 @@ def run(
     seconds: Seconds = None,
     target: Target = None,
     assignments: Assignments = None,
+    start_from: Annotated[Path | None, typer.Option(metavar="DIR", help="Take over this run's networks.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new run folder. [default: under runs/]")] = None,
     as_json: AsJson = False,
     coupling: Annotated[str, typer.Option(metavar="rollout|step|local", help="How agent and task meet.")] = "rollout",
@@ -54,7 +56,9 @@ def run(
         where: dict[str, Any] = {"coupling": coupling, "threads": threads, "env_at": env_at, "agent_at": agent_at}
         budget: dict[str, Any] = {"generations": generations, "seconds": seconds, "target": target}
         settings = parse_settings(assignments)
-        result = runs.run(task, agent, seed=seed, settings=settings, out=out, progress=True, **budget, **where)
+        result = runs.run(
+            task, agent, seed=seed, settings=settings, start_from=start_from, out=out, progress=True, **budget, **where
+        )
     show_result(result, as_json)
 
 
@@ -97,9 +101,15 @@ def agent(
 ) -> None:
     """Serve an agent until Ctrl-C."""
     with plain_failures():
+        from nearglue.experiments.run_folder import agent_or_champion
         from nearglue.serving import serve_agent
 
-        serve_agent(name, bind, one_side("agent", assignments), lambda at: print(f"serving {name} at {at}", flush=True))
+        serve_agent(
+            agent_or_champion(name),
+            bind,
+            one_side("agent", assignments),
+            lambda at: print(f"serving {name} at {at}", flush=True),
+        )
 
 
 @app.command()
@@ -135,6 +145,9 @@ def list_names(name: Annotated[str | None, typer.Argument(help="Show this one's 
 
 
 app.command()(forecast)
+app.command()(report)
+app.command()(replay)
+app.command()(export)
 app.command()(check)
 app.command()(classic)
 

@@ -74,25 +74,27 @@ def plain_failures() -> Iterator[None]:
         raise typer.Exit(1) from None
 
 
+def score_text(score: float, error: float, episodes: int) -> str:
+    if episodes > 1:
+        return f"{score:.6g} +/- {error:.2g} (mean return of {episodes:,} fresh episodes)"
+    return f"{score:.6g}" + ("" if episodes else " (NRMSE on the validation part; lower is better)")
+
+
 def show_result(result: "RunResult", as_json: bool) -> None:
     for warning in result.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     if as_json:
         print(json.dumps(result.as_json()))
         return
-    score = f"{result.score:.6g}"
-    if result.score_episodes > 1:
-        score += f" +/- {result.score_error:.2g} (mean return of {result.score_episodes:,} fresh episodes)"
-    elif not result.score_episodes:
-        score += " (NRMSE on the validation part; lower is better)"
     counts = f"{result.generations:,} generations, {result.evaluations:,} evaluations, {result.steps:,} steps"
     lines = {
         "task": result.task,
         "agent": f"{result.agent}, seed {result.seed}",
         "search": f"{counts} in {result.seconds:.1f} s",
         "stopped": _STOPS.get(result.stop, result.stop),
-        "score": score,
+        "score": score_text(result.score, result.score_error, result.score_episodes),
         "solved": {True: "yes", False: "no", None: None}[result.solved],
         "folder": result.run_dir,
+        "report": result.run_dir / "report.html",
     }
     print("\n".join(f"{name:<8}{value}" for name, value in lines.items() if value))

@@ -12,10 +12,13 @@ from itertools import count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from filelock import FileLock, Timeout
 from pydantic import Field, ValidationError
 from pydantic.dataclasses import dataclass
 
+from nearglue import registry
+from nearglue.arrays import Floats
 from nearglue.contract import TaskSpec
 from nearglue.errors import NearglueError
 from nearglue.experiments.files import read_json, write_json
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 RECORD, HISTORY, RESULT = "run.json", "history.csv", "result.json"
 CHECKPOINT, CHAMPION, LOCK = "checkpoint.msgpack.gz", "champion.msgpack.gz", ".lock"
+REPORT, ANIMATION = "report.html", "animation.gif"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +48,10 @@ class Budget:
 
 @dataclass(frozen=True, kw_only=True)
 class RunRecord:
-    """All that is needed to repeat or continue a run. `directory` is where the user's own code ran, if any did."""
+    """All that is needed to repeat or continue a run. `directory` is where the user's own code ran, if any did.
+
+    `given` has each side's settings that were no defaults, and `command` what repeats a run that `run` did not begin.
+    """
 
     format: int = FORMAT
     task: str
@@ -57,6 +64,9 @@ class RunRecord:
     env_at: str | None = None
     agent_at: str | None = None
     directory: str | None = None
+    start_from: str | None = None
+    given: dict[str, Settings] | None = None
+    command: str | None = None
     versions: dict[str, str]
 
 
@@ -137,6 +147,17 @@ class RunFolder:
             writer.writerow(row)
             file.write(line.getvalue())
 
+    def read_history(self) -> dict[str, Floats]:
+        """By column. A row that is still being written is left out."""
+        path = self.path / HISTORY
+        try:
+            lines = path.read_text("utf-8").split("\n")[:-1] if path.exists() else []
+            header, *rows = csv.reader(lines or [""])
+            table = np.array([[cell or "nan" for cell in row] for row in rows], np.float64)
+            return dict(zip(header, table.T, strict=True)) if rows else {}
+        except (ValueError, csv.Error) as error:
+            raise NearglueError(f"{path} is damaged: {error}") from None
+
     def rewind(self, generation: int) -> None:
         """Drop what was written after this generation's checkpoint; a resumed run writes it again."""
         with (self.path / HISTORY).open("a+b") as file:
@@ -145,7 +166,8 @@ class RunFolder:
             lengths = [len(line) for line in islice(file, wanted) if line.endswith(b"\n")]
             if len(lengths) < wanted:
                 raise NearglueError(f"{file.name} is damaged: it ends before the checkpoint's generation {generation}")
-            (self.path / RESULT).unlink(missing_ok=True)
+            for outdated in RESULT, REPORT, ANIMATION:
+                (self.path / outdated).unlink(missing_ok=True)
             file.truncate(sum(lengths))
 
     def write_checkpoint(self, progress: Progress, state: Message, champion: Message | None, spec: TaskSpec) -> None:
@@ -179,6 +201,10 @@ class RunFolder:
         """Without the folder's own path, which would be wrong once it is moved."""
         write_json(self.path / RESULT, {name: value for name, value in result.items() if name != "run_dir"})
 
+    def read_result(self) -> dict[str, Any] | None:
+        """None while the run is unfinished."""
+        return read_json(self.path / RESULT) if (self.path / RESULT).exists() else None
+
     @contextmanager
     def reading(self, name: str, content: Any) -> Iterator[None]:
         """Check a file's format number, and report in one line whatever its content then lacks."""
@@ -194,6 +220,20 @@ class RunFolder:
             raise NearglueError(f"{path} is damaged: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
         except (KeyError, TypeError, ValueError) as error:
             raise NearglueError(f"{path} is damaged: {error!r}") from None
+
+
+def agent_or_champion(agent: object) -> object:
+    """The champion as an agent, if `agent` names a run folder and no installed agent."""
+    if not isinstance(agent, str | Path) or agent in registry.names("agent") or not os.path.isdir(agent):  # noqa: PTH112
+        return agent
+    from nearglue.agent_side.champion import Champion
+
+    folder = RunFolder(agent)
+    folder.read_record()
+    champion = folder.read_champion()
+    if isinstance(champion, SeriesChampion):
+        raise NearglueError(f"{folder.path} holds a forecaster, which cannot play: use load_champion or export")
+    return Champion(*champion)
 
 
 def load_champion(run_dir: str | os.PathLike[str]) -> "Policy | SeriesChampion":

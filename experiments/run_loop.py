@@ -11,8 +11,12 @@ import numpy as np
 from nearglue.contract import FALLBACK_STEP_CAP
 from nearglue.controller import Controller
 from nearglue.experiments.progress_bar import Update, progress_bar
-from nearglue.experiments.run_folder import Budget, Progress, RunFolder, RunRecord
+from nearglue.experiments.reports.run_report import write_report
+from nearglue.experiments.run_folder import ANIMATION, Budget, Progress, RunFolder, RunRecord
 from nearglue.experiments.run_result import RunResult
+from nearglue.files import write_atomically
+from nearglue.population import Population
+from nearglue.series_champion import Prediction
 
 Callback = Callable[[dict[str, float]], object]
 
@@ -65,7 +69,23 @@ def carry_on(
         run_dir=folder.path,
     )
     folder.write_result(result.as_json())
+    if reason := _film(controller, folder):
+        folder.write_result(result.as_json() | {"no_animation": reason})
+    write_report(folder)
     return result
+
+
+def _film(controller: Controller, folder: RunFolder) -> str | None:
+    """Keep an animation of the champion, or return why there is none. A fault in drawing must not cost the result."""
+    series = controller.spec.series
+    try:
+        subject = controller.forecast(series.horizon)[0] if series else controller.champion()
+        if not isinstance(subject, Population | Prediction):
+            return "a plain agent has no network to film"
+        write_atomically(folder.path / ANIMATION, controller.film(subject, max_steps=1000, frames=120, seconds=3))
+    except Exception as error:
+        return " ".join(str(error).split())
+    return None
 
 
 def _search(

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from nearglue import registry
 from nearglue.controller import Controller, Coupling
 from nearglue.errors import NearglueError
+from nearglue.experiments.legacy import Legacy
 from nearglue.experiments.presets import preset
-from nearglue.experiments.run_folder import Budget, Progress, RunFolder, RunRecord
+from nearglue.experiments.run_folder import Budget, Progress, RunFolder, RunRecord, agent_or_champion
 from nearglue.experiments.run_loop import Callback, carry_on
 from nearglue.experiments.run_result import RunResult
 from nearglue.settings import Settings, by_side, explained
@@ -28,6 +29,7 @@ def run(
     generations: int | None = None,
     seconds: float | None = None,
     target: float | None = None,
+    start_from: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
     coupling: Coupling = "rollout",
     threads: int | None = None,
@@ -40,12 +42,17 @@ def run(
 
     `settings` are named as on the command line: {"agent.population": 50, "env.variant": "paper"}.
     `callback` gets each row of the history, and stops the run by returning True.
+    `start_from` is the folder of a run on a task with the same spaces, whose agent and networks this one takes over.
     """
     given, budget = by_side(settings or {}), _budget(Budget(), generations, seconds, target)
     if out is not None:
         RunFolder(out).refuse_if_used()
-    with Controller(task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling) as controller:
-        plan = Plan(seed, given, budget, threads, directory_for(task, agent))
+    legacy = None if start_from is None else Legacy.read(RunFolder(start_from))
+    if legacy:
+        agent = peer("agent", agent, agent_at, legacy.record.agent, legacy.record.agent_at)[0]
+        given["agent"] = legacy.settings | given["agent"]
+    with Controller(task, agent_or_champion(agent), env_at=env_at, agent_at=agent_at, coupling=coupling) as controller:
+        plan = Plan(seed, given, budget, threads, directory_for(task, agent), legacy)
         return begin(controller, plan, out, callback, progress)
 
 
@@ -57,6 +64,8 @@ class Plan(NamedTuple):
     budget: Budget
     threads: int | None
     directory: str | None
+    legacy: Legacy | None = None
+    command: str | None = None
 
 
 def begin(
@@ -73,6 +82,9 @@ def begin(
     spec = controller.init(plan.seed, given["env"], preset(task, agent) | served | given["agent"], plan.threads)
     if spec.series and plan.budget.target is not None:
         raise NearglueError("a series task takes no target: its score is known only after the search")
+    if plan.legacy:
+        _same_name("agent", agent, plan.legacy.record.agent)
+        plan.legacy.hand_to(controller)
     record = RunRecord(
         task=task,
         agent=agent,
@@ -84,12 +96,17 @@ def begin(
         env_at=controller.env_at,
         agent_at=controller.agent_at,
         directory=plan.directory,
+        start_from=plan.legacy and plan.legacy.path,
+        given={"env": (controller.env_hello.get("settings") or {}) | given["env"], "agent": served | given["agent"]},
+        command=plan.command,
         versions=_versions(),
     )
     folder = RunFolder.named_after(task, agent) if out is None else RunFolder(out)
     with folder.locked():
         folder.refuse_if_used()
         furnish(folder)
+        if plan.legacy:  # or a resume before the first checkpoint would start afresh
+            folder.write_checkpoint(Progress(), controller.state(), controller.champion_message(), spec)
         folder.write_record(record)
         return carry_on(controller, folder, record, Progress(), callback, progress)
 
@@ -148,9 +165,9 @@ def resuming(
             )
         if task is not None or agent is not None:
             record = replace(record, directory=directory_for(task, agent) or saved.directory)
-        directory = record.directory if record.directory and Path(record.directory).is_dir() else None
-        task, env_at = _peer("task", task, env_at, saved.task, saved.env_at)
-        agent, agent_at = _peer("agent", agent, agent_at, saved.agent, saved.agent_at)
+        directory = usable_directory(record)
+        task, env_at = peer("task", task, env_at, saved.task, saved.env_at)
+        agent, agent_at = peer("agent", agent, agent_at, saved.agent, saved.agent_at)
         coupling: Any = record.coupling
         with Controller(
             task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling, directory=directory
@@ -183,7 +200,11 @@ def directory_for(*targets: object) -> str | None:
     return str(Path.cwd()) if own_code else None
 
 
-def _peer(role: str, given: object, given_at: str | None, name: str, address: str | None) -> tuple[object, str | None]:
+def usable_directory(record: RunRecord) -> str | None:
+    return record.directory if record.directory and Path(record.directory).is_dir() else None
+
+
+def peer(role: str, given: object, given_at: str | None, name: str, address: str | None) -> tuple[object, str | None]:
     """What to start, or where to connect. A name that a remote server reported is never imported."""
     if given is not None or given_at is not None:
         return given, given_at

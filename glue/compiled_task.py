@@ -51,6 +51,7 @@ class CompiledTask:
     observe(state, episode) -> observation
     mask(state, episode) -> a tuple with a truth value for each discrete action
     fitness(state, total_reward, terminated, episode) -> what to maximise, where that is not the return
+    render(state, episode) -> a Pillow image or an RGB array; it is never compiled
     """
 
     observation_space: spaces.Space[Any]
@@ -60,6 +61,7 @@ class CompiledTask:
     observe: Callable[[State, Episode], State] = whole_state
     mask: Callable[[State, Episode], tuple[bool, ...]] | None = None
     fitness: Callable[[State, float, bool, Episode], float] | None = None
+    render: Callable[[Any, Episode], Any] | None = None
     memory_size: int = 0
     rules: Rules = field(default_factory=Rules)
     state_size: int = field(init=False, default=0)

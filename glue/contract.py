@@ -160,6 +160,10 @@ class Learner(ABC):
         """After `init`: the values of settings that were left for it to choose."""
         return {}
 
+    def first_champion(self) -> Population | None:
+        """A network that is the champion before any generation."""
+        return None
+
     def nominee(self, best: Population) -> Population | None:
         """After `tell`: the network, if any, that challenges the champion. `best` is the generation's fittest."""
         return best

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from types import TracebackType
 from typing import Any, Literal, NamedTuple, Self, get_args
 
+import numpy as np
 from pydantic import validate_call
 
 from nearglue import registry
-from nearglue.arrays import checked
+from nearglue.arrays import Floats, checked
 from nearglue.children import ChildServer
 from nearglue.contract import Seed, StepCap, TaskSpec, Threads
 from nearglue.errors import NearglueError, PeerError, unknown_name
@@ -17,6 +18,7 @@ from nearglue.population import Population
 from nearglue.protocol.addresses import local_address
 from nearglue.protocol.connection import Connection, Copying, InProcess, Message, Peer, greet
 from nearglue.protocol.encoding import as_received
+from nearglue.protocol.environment_proxy import EnvironmentProxy
 from nearglue.seeds import Purpose, episode_seeds
 from nearglue.series_champion import Prediction, SeriesChampion
 from nearglue.settings import Settings, explained
@@ -203,6 +205,28 @@ class Controller:
 
     def restore(self, state: Message) -> None:
         self._ask_agent("restore", state=state)
+
+    def inherit(self, state: Message) -> None:
+        """Start from the `state` of the same learner on another task with the same spaces."""
+        self._ask_agent("inherit", state=state)
+
+    def validate(self, forecast: Floats) -> float:
+        """The NRMSE of a forecast of a series' validation part."""
+        return EnvironmentProxy(self._env, self.spec).validate(forecast)
+
+    def film(
+        self, subject: Population | Prediction, format: str = "gif", *, max_steps: int, frames: int, seconds: float
+    ) -> bytes:
+        """A video of one network's episode, or of a forecast beside the truth."""
+        seed = int(episode_seeds(self.spec.seed, Purpose.SCORE, 0, (1,))[0])
+        shoot = {"format": format, "seed": seed, "max_steps": max_steps, "frames": frames, "seconds": seconds}
+        shown = (
+            {"forecast": np.array(subject)} if isinstance(subject, Prediction) else {"population": subject.to_message()}
+        )
+        video = self._env.call("film", shoot=shoot, **shown).get("video")
+        if not isinstance(video, bytes):
+            raise PeerError("the environment sent a bad reply: it has no video")
+        return video
 
     def close(self) -> None:
         """Clean up, and end the servers that were started here."""

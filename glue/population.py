@@ -55,6 +55,32 @@ class LearningRule:
     side_by_side: bool = False
 
 
+class Wiring(NamedTuple):
+    """`links` has rows (source, target, weight). Sensors are numbered first, then hidden units, then outputs."""
+
+    sensors: list[str]
+    hidden: int
+    links: Floats
+
+    @classmethod
+    def of(cls, sensors: list[str], matrix: Floats) -> Self:
+        """`matrix` has a row for each hidden unit and output, and a column for each sensor and hidden unit."""
+        targets, sources = np.nonzero(matrix)
+        links = np.column_stack([sources, len(sensors) + targets, matrix[targets, sources]])
+        return cls(sensors, matrix.shape[1] - len(sensors), links)
+
+    @classmethod
+    def by_slots(cls, sensors: list[str], outputs: int, slots: int, links: Floats) -> Self:
+        """For links that number the outputs before the hidden units."""
+        first, hidden = len(sensors), slots - len(sensors) - outputs
+        numbers = np.r_[:first, first + hidden : slots, first : first + hidden]
+        return cls(sensors, hidden, np.column_stack([numbers[links[:, :2].astype(int)], links[:, 2]]))
+
+
+def numbered(word: str, count: int) -> list[str]:
+    return [f"{word} {number + 1}" for number in range(count)]
+
+
 @dataclass(frozen=True)
 class PolicyKind:
     """The arithmetic of one family of networks, written once for every exchange and precision.
@@ -63,7 +89,7 @@ class PolicyKind:
     step. Memory is zero when an episode starts. `memory_size(weights, inputs, outputs)` returns the memory
     that the largest network needs, and raises `NearglueError` if `forward` would read beyond its weights.
     `deployed(row, inputs)` drops padding and what only serves the search, such as noise. Without `simd`,
-    `forward` may branch on its inputs and index with them.
+    `forward` may branch on its inputs and index with them. `wiring(row, inputs, outputs)` is for reports.
     """
 
     build: Callable[[int, int], Forward]
@@ -71,6 +97,7 @@ class PolicyKind:
     deployed: Callable[[Floats, int], Floats] = lambda row, inputs: row.copy()
     learning: LearningRule | None = None
     simd: bool = True
+    wiring: Callable[[Floats, int, int], Wiring] | None = None
 
 
 @dataclass(frozen=True, eq=False)

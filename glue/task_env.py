@@ -8,6 +8,7 @@ import cloudpickle
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from PIL import Image
 
 from nearglue import registry
 from nearglue.arrays import checked
@@ -23,7 +24,12 @@ Info = dict[str, Any]
 class TaskEnv(gymnasium.Env[Any, Any]):
     """`reset(options={"state": ...})` sets the raw state, and `info["state"]` shows it."""
 
-    def __init__(self, task: CompiledTask) -> None:
+    def __init__(self, task: CompiledTask, render_mode: str | None = None) -> None:
+        self.metadata, self.render_mode = (
+            {"render_modes": ["rgb_array"] * bool(task.render), "render_fps": 25},
+            render_mode,
+        )
+        check_render_mode(render_mode, self.metadata["render_modes"])
         self.rules, self._task, self._running = task.rules, task, False
         self.observation_space, self.action_space = deepcopy((task.observation_space, task.action_space))
         self._observations, self._actions = Packer(task.observation_space), Packer(task.action_space, "action")
@@ -55,6 +61,13 @@ class TaskEnv(gymnasium.Env[Any, Any]):
                 info["fitness"] = float(task.fitness(self._state, self._total_reward, terminated, episode))
         return observation, float(reward), bool(terminated), truncated, info
 
+    def render(self) -> Any:
+        return np.array(self.picture().convert("RGB")) if self.render_mode else None
+
+    def picture(self) -> Image.Image:
+        drawn = self._task.render and self._task.render(self._state, self._episode)
+        return drawn if isinstance(drawn, Image.Image) else Image.fromarray(np.asarray(drawn, np.uint8)).convert("RGB")
+
     def __getstate__(self) -> Info:
         """A task's functions may be closures, which plain pickle refuses."""
         return vars(self) | {"_task": cloudpickle.dumps(self._task)}
@@ -73,10 +86,15 @@ class _NoRenderModes(NearglueError, TypeError):
     """Libraries that ask for a render mode by default try again without one after a TypeError."""
 
 
-def registered_task(name: str, render_mode: str | None = None, **settings: Any) -> Any:
+def check_render_mode(wanted: str | None, offered: list[str]) -> None:
+    if wanted not in (None, *offered):
+        raise _NoRenderModes(
+            f"there is no render mode {wanted!r} here" + "".join(f", only {mode!r}" for mode in offered)
+        )
+
+
+def registered_task(name: str, **settings: Any) -> Any:
     """A `CompiledTask`, or the Gymnasium environment of a task that is not compiled."""
-    if render_mode is not None:
-        raise _NoRenderModes(f"{name} has no render modes")
     factory = registry.load_registered("task", name)
     if settings.get("max_steps") is None:
         settings.pop("max_steps", None)
@@ -90,7 +108,14 @@ def registered_task(name: str, render_mode: str | None = None, **settings: Any) 
     return task
 
 
-def make_env(task: str, max_steps: int | None = None, **settings: Any) -> gymnasium.Env[Any, Any]:
+def make_env(
+    task: str, max_steps: int | None = None, render_mode: str | None = None, **settings: Any
+) -> gymnasium.Env[Any, Any]:
     """Gymnasium's entry point."""
     made = registered_task(task, max_steps=max_steps, **settings)
-    return TaskEnv(made) if isinstance(made, CompiledTask) else made
+    if isinstance(made, CompiledTask):
+        return TaskEnv(made, render_mode)
+    check_render_mode(render_mode, made.metadata["render_modes"])
+    env: gymnasium.Env[Any, Any] = made
+    env.render_mode = render_mode
+    return env

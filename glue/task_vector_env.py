@@ -18,7 +18,7 @@ from nearglue.engine.compiled_lanes import CompiledLanes
 from nearglue.errors import NearglueError
 from nearglue.packing import Packer
 from nearglue.seeds import gymnasium_seed
-from nearglue.task_env import Info, registered_task
+from nearglue.task_env import Info, check_render_mode, registered_task
 
 
 class TaskVectorEnv(VectorEnv[Array, Array, Array]):
@@ -106,6 +106,7 @@ def make_vector_env(
     task: str, num_envs: int = 1, max_episode_steps: int | None = None, **settings: Any
 ) -> VectorEnv[Any, Any, Any]:
     """Gymnasium's entry point."""
+    check_render_mode(settings.pop("render_mode", None), [])
     settings.setdefault("max_steps", max_episode_steps)
     make = partial(registered_task, task, **settings)
     made = make()

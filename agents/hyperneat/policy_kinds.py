@@ -6,6 +6,8 @@ plastic wherever it runs, and starts each episode afresh. With `Population.learn
 
 import math
 
+import numpy as np
+
 from nearglue.agents.hyperneat.cppn_code import BLOCK
 from nearglue.agents.hyperneat.row_check import checked_memory_size
 from nearglue.agents.hyperneat.rows import (
@@ -31,7 +33,7 @@ from nearglue.agents.hyperneat.rows import (
 from nearglue.agents.hyperneat.rules import RULES, Block, Rule
 from nearglue.arrays import Floats
 from nearglue.maths import Rows, largest, multiply_add, where
-from nearglue.population import Feedback, Forward, LearningCode, LearningRule, PolicyKind
+from nearglue.population import Feedback, Forward, LearningCode, LearningRule, PolicyKind, Wiring, numbered
 
 
 def _add_links(row: Rows, at: int, bundle: Bundle, weights: Rows, weights_at: int, memory: Rows, sums: int) -> None:
@@ -121,8 +123,20 @@ def _kind(rule: Rule) -> PolicyKind:
             at = bundle_at(row, at, rule.plastic).end
         return row[:at].copy()
 
+    def wiring(row: Floats, inputs: int, outputs: int) -> Wiring:
+        at, links = first_bundle(row, inputs), [np.zeros((0, 3))]
+        for _ in range(int(row[BUNDLES])):
+            bundle = bundle_at(row, at, rule.plastic)
+            counts, sources, weights = map(row.__getitem__, map(slice, bundle[:3], bundle[1:4]))
+            targets = row[at + FIRST_TARGET] + np.repeat(np.arange(len(counts)), counts.astype(int))
+            links.append(np.column_stack([sources, targets, weights]))
+            at = bundle.end
+        return Wiring.by_slots(numbered("input", inputs), outputs, int(row[SLOTS]), np.concatenate(links))
+
     keeping = LearningRule(lambda inputs, outputs: _build_keeping(rule.plastic, inputs, outputs), memory_size, 0)
-    return PolicyKind(lambda inputs, outputs: _build(rule, inputs, outputs), memory_size, deployed, keeping)
+    return PolicyKind(
+        lambda inputs, outputs: _build(rule, inputs, outputs), memory_size, deployed, keeping, wiring=wiring
+    )
 
 
 STATIC, HEBB, ABC, ITERATED, HISTORY, PRINTED_HISTORY = (

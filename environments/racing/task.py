@@ -12,6 +12,7 @@ from nearglue.environments.racing.car import IDLE_RPM, drive, meet_walls
 from nearglue.environments.racing.cockpit import Height, Opponents, Sensor, Width, cockpit
 from nearglue.environments.racing.controls import Action, operate
 from nearglue.environments.racing.opponents import line_up, race
+from nearglue.environments.racing.overview import overview
 from nearglue.environments.racing.range_finders import measure
 from nearglue.environments.racing.referee import judge, note_start
 from nearglue.environments.racing.state import DISTANCE, GEAR, OFFSET, RPM, STATUS_SIZE, opponent_at, opponent_count
@@ -40,6 +41,7 @@ def racing(
         start=_start,
         step=_step,
         observe=_observer(look if sensor == "camera" else measure),
+        render=overview,
         rules=rules,
     )
 

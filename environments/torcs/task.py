@@ -1,6 +1,6 @@
 """The task `torcs`."""
 
-from typing import Any
+from typing import Any, Literal
 
 import gymnasium
 import numpy as np
@@ -10,6 +10,7 @@ from nearglue.environments.racing import state as layout
 from nearglue.environments.racing.car import RPM_PER_RADIAN
 from nearglue.environments.racing.cockpit import Height, Opponents, Sensor, Width, cockpit
 from nearglue.environments.racing.controls import operate
+from nearglue.environments.racing.overview import overview
 from nearglue.environments.racing.range_finders import FINDERS, measure
 from nearglue.environments.racing.referee import judge, note_start
 from nearglue.environments.torcs.game import Game, Report
@@ -26,6 +27,7 @@ Info = dict[str, Any]
 class Torcs(gymnasium.Env[Any, Any]):
     """The race of `racing` in the game TORCS, which must be installed. Each episode starts the game anew."""
 
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
     max_lanes = 1  # lanes step in turn, so more games would only take memory
 
     @validate_call
@@ -37,7 +39,9 @@ class Torcs(gymnasium.Env[Any, Any]):
         height: Height = 8,
         opponents: Opponents = 0,
         variant: Variant = "standard",
+        render_mode: Literal["rgb_array"] | None = None,
     ) -> None:
+        self.render_mode = render_mode
         self._installation = find_installation(camera=sensor == "camera")
         self.observation_space, self.action_space, self.rules = cockpit(sensor, width, height, fixed_start=True)
         self._camera = Camera(width, height) if sensor == "camera" else None
@@ -66,6 +70,9 @@ class Torcs(gymnasium.Env[Any, Any]):
         if terminated or truncated:
             self.close()
         return observation, float(reward), terminated, truncated, {"state": self._state.copy()}
+
+    def render(self) -> Any:
+        return np.array(overview(self._state).convert("RGB")) if self.render_mode else None
 
     def close(self) -> None:
         if self._game is not None:

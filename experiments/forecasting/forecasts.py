@@ -1,6 +1,8 @@
 """A forecast is two runs: one on all the rows, and in its folder a backtest that holds the last rows back."""
 
+import json
 import os
+import shlex
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +15,7 @@ from nearglue.experiments.files import write_json
 from nearglue.experiments.forecasting.backtest import backtests
 from nearglue.experiments.forecasting.request import Forecast
 from nearglue.experiments.forecasting.result import ForecastResult
+from nearglue.experiments.reports.run_report import write_report
 from nearglue.experiments.run_folder import FORMAT, Budget, RunFolder
 from nearglue.experiments.run_loop import resumable
 from nearglue.files import read_packed, write_atomically, write_packed
@@ -54,7 +57,21 @@ def forecast(
     def keep_request(folder: RunFolder) -> None:
         write_packed(folder.path / REQUEST, {"format": FORMAT, "request": vars(request)})
 
-    plan = runs.Plan(seed, given, Budget(), threads, runs.directory_for(agent))
+    options = [
+        ("horizon", rules.horizon),
+        *(("column", name) for name in table.names),
+        *(("season", one) for one in seasons),
+    ]
+    options += [(name, value) for name, value in reading.items() if value and name != "all_columns"]
+    options += [
+        ("agent", agent or "near"),
+        ("seed", seed),
+        *(("set", f"{name}={json.dumps(value)}") for name, value in (settings or {}).items()),
+    ]
+    command = shlex.join(
+        ["nearglue", "forecast", str(file), *(f"--{name.replace('_', '-')}={value}" for name, value in options)]
+    )
+    plan = runs.Plan(seed, given, Budget(), threads, runs.directory_for(agent), command=command)
     with Controller(request, agent, coupling=coupling) as controller:
         folder = RunFolder(runs.begin(controller, plan, out, None, progress, keep_request).run_dir)
         with folder.locked(), resumable(folder):
@@ -63,6 +80,12 @@ def forecast(
 
 def is_forecast(run_dir: str | os.PathLike[str]) -> bool:
     return (RunFolder(run_dir).path / REQUEST).is_file()
+
+
+def read_request(folder: RunFolder) -> Forecast:
+    saved = read_packed(folder.path / REQUEST)
+    with folder.reading(REQUEST, saved):
+        return Forecast(**saved["request"])
 
 
 def resume_forecast(
@@ -75,9 +98,7 @@ def resume_forecast(
 ) -> ForecastResult:
     """Finish a forecast that was interrupted. It needs only the folder; the arguments are those of `resume`."""
     folder = RunFolder(run_dir)
-    saved = read_packed(folder.path / REQUEST)
-    with folder.reading(REQUEST, saved):
-        request = Forecast(**saved["request"])
+    request = read_request(folder)
     with (
         runs.resuming(folder, task=request, agent=agent, threads=threads, progress=progress, **budget) as (
             controller,
@@ -114,4 +135,5 @@ def _finish(
         folder.path / "forecast.json", {name: value for name, value in result.as_json().items() if name != "run_dir"}
     )
     write_atomically(folder.path / "forecast.png", draw(request, prediction, tested))
+    write_report(folder)
     return result

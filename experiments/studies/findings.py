@@ -1,15 +1,15 @@
 """A study's tables and plot, and the statistics in them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy import stats
 
-from nearglue.arrays import Floats
+from nearglue.experiments.statistics import Estimate as Estimate
+from nearglue.experiments.statistics import margins as margins
 from nearglue.experiments.studies.protocol import Run
 
 
@@ -19,22 +19,6 @@ class Published(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.mean:,g}" + ("" if self.deviation is None else f" ({self.deviation:,g})")
-
-
-class Estimate(NamedTuple):
-    """A mean, and half the width of its 95% confidence interval (Student's t)."""
-
-    mean: float
-    margin: float
-
-    @classmethod
-    def of(cls, values: Iterable[float]) -> "Estimate":
-        sample = np.array(list(values), np.float64)
-        return cls(float(sample.mean()), float(margins(sample)))
-
-    def __str__(self) -> str:
-        digits = 0 if abs(self.mean) >= 1000 else 1 if abs(self.mean) >= 10 else 2
-        return f"{self.mean:,.{digits}f}" + ("" if np.isnan(self.margin) else f" ± {self.margin:,.{digits}f}")
 
 
 class Table(NamedTuple):
@@ -54,14 +38,6 @@ class Findings:
 
     def markdown(self) -> str:
         return "\n\n".join(table.markdown() for table in self.tables) + "\n"
-
-
-def margins(samples: Floats) -> Floats:
-    """For each column; NaN for a single run."""
-    if len(samples) < 2:
-        return np.full(samples.shape[1:], np.nan)
-    half_width: Floats = stats.t.ppf(0.975, len(samples) - 1) * samples.std(axis=0, ddof=1) / np.sqrt(len(samples))
-    return half_width
 
 
 def verdict(ours: Estimate, published: Published, larger_is_better: bool = True) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearglue.experiments.studies.findings import Estimate, Findings, Table, panels
+from nearglue.experiments.studies.findings import Findings, Table, estimate, panels
 from nearglue.experiments.studies.lab import Cell, Lab
 from nearglue.experiments.studies.protocol import Run
 from nearglue.settings import Settings
@@ -39,6 +39,5 @@ def study(lab: Lab) -> Findings:
 
 
 def _figures(runs: list[Run]) -> list[str]:
-    test, validation = Estimate.of(run.cp for run in runs), Estimate.of(run.gp for run in runs)
-    means = [f"{one.mean:.2g}" + ("" if np.isnan(one.margin) else f" ± {one.margin:.1g}") for one in (test, validation)]
+    means = [str(estimate(runs, measure)) for measure in ("cp", "gp")]
     return [*means, f"{np.median([run.gp for run in runs]):.2g}", f"{max(run.evaluations for run in runs):,}"]

@@ -29,7 +29,7 @@ class AgentHost:
     role: ClassVar[str] = "agent"
     calls: ClassVar[frozenset[str]] = frozenset(
         {"hello", "init", "start", "step", "episode", "message", "cleanup"}
-        | {"warm_up", "generation", "champion", "score", "state", "restore", "forecast"}
+        | {"warm_up", "generation", "champion", "score", "state", "restore", "inherit", "forecast"}
     )
 
     def __init__(self, agent: object, settings: Settings | None = None, environment: Peer | None = None) -> None:
@@ -134,6 +134,13 @@ class AgentHost:
 
     def restore(self, state: Message) -> Message:
         self._idle().restore(state)
+        return {}
+
+    def inherit(self, state: Message) -> Message:
+        training = self._idle()
+        if not isinstance(training, Search):
+            raise NearglueError("only a learner on a control task can start from another run")
+        training.inherit(state)
         return {}
 
     def cleanup(self) -> Message:

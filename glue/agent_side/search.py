@@ -31,7 +31,7 @@ class Search:
             "selection_episodes": self._selection_episodes,
         } | learner.chosen_settings()
         check_job_size(len(learner.ask()) * self._episodes)
-        self.champion: Population | None = None
+        self.champion = learner.first_champion()
         self._merit, self._solved = -np.inf, False
 
     def warm_up(self) -> None:
@@ -76,6 +76,7 @@ class Search:
                 scored = solver + 1 if self._rules.tested == "any" else scored
             elif challenger and self._judge.reaches(self._counted(challenger), expected, target, tally.generation):
                 stop, self.champion, self._merit = "target", challenger, merit
+        stop = "solved" if self._solved and tally.generation == 1 else stop  # by an inherited champion
         tally.evaluations += scored
         merits = {"challenger": float(merit), "champion": float(self._merit) if self.champion else np.nan}
         return {"row": tally.history_row(fitness) | merits | figures, "stop": stop}
@@ -99,6 +100,15 @@ class Search:
         self._tally, self._merit, self._solved = Tally(**state["tally"]), state["merit"], state["solved"]
         self.champion = state["champion"] and Population.from_message(state["champion"])
         self._learner.restore(state["agent"])
+
+    def inherit(self, state: Message) -> None:
+        """Go on from a search on another task. Its champion reigns until one does better on this task."""
+        self._learner.restore(state["agent"])
+        if state["champion"]:
+            self.champion = Population.from_message(state["champion"])
+            self._merit = float(np.nan_to_num(self._retried(self.champion)[0], nan=-np.inf))
+            self._tally.evaluations += 1
+            self._solved = bool(self._rules.final_tests) and self._judge.passes_tests(self._counted(self.champion), 0)
 
     def _search_seeds(self, networks: int) -> Seeds:
         shape = 1 if self._learner.shared_starts else networks, self._episodes

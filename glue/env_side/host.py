@@ -1,7 +1,7 @@
 """Answers the protocol's calls for one task."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import ClassVar
 
 import numpy as np
@@ -21,13 +21,13 @@ from nearglue.protocol.connection import Message
 from nearglue.protocol.encoding import PROTOCOL_VERSION
 from nearglue.seeds import Seeds
 from nearglue.series_task import SeriesTask
-from nearglue.settings import Settings
+from nearglue.settings import Settings, explained
 
 
 class EnvironmentHost:
     role: ClassVar[str] = "environment"
     calls: ClassVar[frozenset[str]] = frozenset(
-        {"hello", "init", "message", "cleanup", "reset", "step", "rollout", "series", "validate"}
+        {"hello", "init", "message", "cleanup", "reset", "step", "rollout", "series", "validate", "film"}
     )
 
     def __init__(self, task: object, settings: Settings | None = None) -> None:
@@ -47,10 +47,12 @@ class EnvironmentHost:
 
     def init(self, settings: Settings | None = None, threads: int | None = None) -> Message:
         self.cleanup()
+        self._asked_for = settings or {}, threads
         loaded = load_task_or_series(self._target, self._settings | (settings or {}))
         if isinstance(loaded, LoadedSeries):
             self._series = loaded.task
             return {"spec": loaded.task.spec().to_message(), "settings": loaded.settings, "exchanges": ["series"]}
+        self._loaded = loaded
         self._play: Callable[[Job], Outcome]
         if isinstance(loaded.task, CompiledTask):
             engine = RolloutEngine(loaded.task, threads)
@@ -93,6 +95,25 @@ class EnvironmentHost:
 
     def validate(self, forecast: Floats) -> Message:
         return {"score": self._ready_series().nrmse(forecast)}
+
+    def film(self, shoot: Message, population: Message | None = None, forecast: Floats | None = None) -> Message:
+        """Episodes in progress are abandoned."""
+        from nearglue.env_side.filming import Shoot, film_episode, film_forecast, needs_own_instance
+
+        with explained():
+            wishes = Shoot(**shoot)
+        if forecast is not None:
+            return {"video": film_forecast(self._ready_series(), forecast, wishes)}
+        self._ready()
+        network = Population.from_message(population or {})
+        if not needs_own_instance(self._loaded):
+            return {"video": film_episode(self._loaded.task, self._loaded.spec, network, wishes)}
+        self._resources.close()  # a simulator may allow only one instance
+        try:
+            with closing(self._loaded.make(render_mode="rgb_array")) as env:
+                return {"video": film_episode(env, self._loaded.spec, network, wishes)}
+        finally:
+            self.init(*self._asked_for)
 
     def message(self, text: str) -> Message:
         task = self._series or self._ready()

@@ -36,9 +36,10 @@ class LoadedTask:
     """`make` gives a further instance of a task that is not compiled; `settings` has every setting's value."""
 
     task: CompiledTask | Env
-    make: Callable[[], Env]
+    make: Callable[..., Env]
     spec: TaskSpec
     settings: Settings
+    is_made: bool  # False for an instance that the user gave
 
 
 class LoadedSeries(NamedTuple):
@@ -81,7 +82,7 @@ def load_task_or_series(target: object, given: Settings) -> LoadedTask | LoadedS
         raise NearglueError("an instance of a task has one lane; pass its class or a factory for more")
     rules = _rules(task, host.max_steps, arguments.get("max_steps"))
     spec = TaskSpec(task.observation_space, task.action_space, rules, compiled=compiled, lanes=lanes)
-    return LoadedTask(task, make, spec, {"max_steps": rules.max_steps, "lanes": lanes} | arguments)
+    return LoadedTask(task, make, spec, {"max_steps": rules.max_steps, "lanes": lanes} | arguments, factory is not None)
 
 
 def find_task(target: object) -> Any:

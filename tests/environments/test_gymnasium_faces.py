@@ -77,8 +77,8 @@ def test_a_longer_step_cap_reaches_a_task_that_is_named_by_its_id():
 def test_misuse_is_explained():
     with pytest.raises(NearglueError, match=r"nearest valid name is 'env\.variant'"):
         gymnasium.make(CAR, varient="paper")
-    with pytest.raises(TypeError, match="no render modes"):
-        gymnasium.make(CAR, render_mode="rgb_array")
+    with pytest.raises(TypeError, match="no render mode 'ansi' here, only 'rgb_array'"):
+        gymnasium.make(CAR, render_mode="ansi")
     env = gymnasium.make(CAR, max_steps=1).unwrapped
     env.reset()
     with pytest.raises(NearglueError, match="the action 3 is not in Discrete"):

@@ -1,0 +1,1 @@
+"""A champion as code that needs none of nearglue."""
