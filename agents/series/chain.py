@@ -4,7 +4,8 @@
     state[i] = state[i] + leak * (tanh(drive[i] + bias[i]) - tanh(bias[i]) - state[i])
 
 Subtracting tanh(bias) keeps the state near zero for small inputs, so a nearly linear reservoir loses no digits.
-Each unit's weights are drawn once; the genes scale them.
+Each unit's weights are drawn once; the genes scale them. They are the logarithms of the input gain, the change gain
+and the bias, the logits of `own`, `chain` and the leak, and the logarithm of the ridge.
 """
 
 from collections.abc import Iterator
@@ -18,7 +19,8 @@ from nearglue.agents.series.free_running import kernels, tanh
 from nearglue.arrays import Floats, Ints
 from nearglue.maths import clip
 
-GENES = "input_gain", "change_gain", "bias", "own", "chain", "leak", "ridge"
+# The lowest and the highest mean of each gene. Beyond them it changes nothing, and could drift without return.
+GENE_LIMITS = np.array([[-20, -20, -20, -5, -5, -4, -35], [3, 3, 2, 5, 5, 5, 8]], np.float64)
 FIRST_UNIT = 3  # a row of features is 1, the value, its change, and the state
 _SMALLEST_RIDGE = 1e-15
 

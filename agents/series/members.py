@@ -1,12 +1,12 @@
 """The forms that `near`'s networks take on a series: how genes become a rehearsal, and a fitted forecaster."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from nearglue.agents.series.chain import FIRST_UNIT, Chain, readouts, ridge_of
+from nearglue.agents.series.chain import FIRST_UNIT, GENE_LIMITS, Chain, readouts, ridge_of
 from nearglue.agents.series.rehearsal import Rehearsal
 from nearglue.agents.series.seasons import Season, with_seasons
 from nearglue.agents.series.smoother import continued, smooth
@@ -42,6 +42,7 @@ class Smoothing:
 
     view: View
     drift: float = 0.0
+    limits: ClassVar[Floats] = np.array([-4.0, 4.0])
 
     def rehearse(self, genes: Floats, units: int) -> Rehearsed:
         rehearsal = self.view.rehearsal
@@ -62,6 +63,8 @@ class Smoothing:
 
 class Reservoir:
     """A chain that predicts the next value, or with `changes` the next change."""
+
+    limits = GENE_LIMITS
 
     def __init__(self, view: View, changes: bool, drawn: Floats) -> None:
         self.view, self._changes, self._drawn = view, changes, drawn

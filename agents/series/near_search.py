@@ -23,7 +23,7 @@ _OUTCLASSED = 3  # times the leader's error
 _EXACT = 1e-12  # of the values' size: an error that is only rounding
 _NEGLIGIBLE = 1e-18  # a weight in the ensemble
 
-# The founders' genes, in the order of `chain.GENES`.
+# The founders' genes, in the order that `chain` gives.
 _CURVED = np.array([-1.0, -1.0, -0.5, 0.0, 0.0, 1.0, -20.0])
 _STRAIGHT = np.array([-12.0, -12.0, -8.0, -3.0, 1.5, 3.0, -28.0])
 _CAUTIOUS = np.array([-1.0, -3.0, -1.0, 0.0, 0.0, 1.0, -1.0])
@@ -92,7 +92,10 @@ class NearSearch(ColumnSearch):
             species.learn(draws[index], results[index * self._count : (index + 1) * self._count])
         leader = min(self._species, key=lambda species: species.best.error * species.handicap)
         for species in breeding:
-            self._review(species, leader.best.error)
+            # A season is fitted to the rehearsed values too, so those who use it are no fair rivals for the rest.
+            rivals = [one for one in self._species if species.form.view.seasons or not one.form.view.seasons]
+            species.standing.breeding &= leader.best.error > self._exact
+            self._review(species, min(one.best.error for one in rivals))
         self.converged = not any(species.standing.breeding for species in self._species)
 
         errors = np.array([result.error for result in results]) / self._deviation
@@ -122,10 +125,11 @@ class NearSearch(ColumnSearch):
 
     def _review(self, species: Species, leading: float) -> None:
         standing, best = species.standing, species.best
-        if leading <= self._exact or (best.error > _OUTCLASSED * leading and standing.stale > 1):
+        if best.error > _OUTCLASSED * leading and standing.stale > 1:
             standing.breeding = False
         elif standing.stale >= species.patience:
-            paid_off = best.cost < 0.9 * standing.before_growth and best.error < 1.5 * leading
+            noiseless = 1e-9 < best.error / self._deviation < 0.02  # then a growth that failed was only unlucky
+            paid_off = (noiseless or best.cost < 0.9 * standing.before_growth) and best.error < 1.5 * leading
             if isinstance(species.form, Reservoir) and standing.units < self._most_units and paid_off:
                 species.grow(min(max(2 * standing.units, 4), self._most_units))
             else:

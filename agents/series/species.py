@@ -42,7 +42,9 @@ class Species:
         if costs[fittest] < self.best.cost:
             self.best, standing.genes = results[fittest], self.gaussian.points(draws)[fittest]
             standing.best_units = standing.units
-        self.gaussian.update(draws, -costs)
+        gaussian, (low, high) = self.gaussian, self.form.limits
+        gaussian.update(draws, -costs)
+        gaussian.mean, gaussian.spread = gaussian.mean.clip(low, high), gaussian.spread.clip(max=(high - low) / 5)
         standing.stale += 1
         if self.best.cost < _PROGRESS * standing.record:
             standing.record, standing.stale = self.best.cost, 0

@@ -30,8 +30,11 @@ def write_report(folder: RunFolder, path: Path | None = None) -> Path:
         ]
         return chart(title, "generation", curves, logarithmic)
 
-    learning = {"champion": "champion", "best": "best of the generation", "mean": "mean"}
-    charts = [drawn("Error on the training part" if is_series else "Fitness", learning, is_series)]
+    measure = "Error on the training part" if is_series else "Fitness"
+    charts = [
+        drawn(measure, {"champion": "champion", "best": "best of the generation"}, is_series),
+        drawn(f"{measure}, over the population", {"mean": "mean"}, is_series),
+    ]
     return write_page(
         path or folder.path / REPORT,
         "run",

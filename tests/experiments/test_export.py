@@ -63,9 +63,7 @@ def test_a_champion_replays_its_score_and_its_exports_choose_its_actions(agent, 
         assert {copy.act(observation, mask) for copy in copies} == {champion.act(observation, mask)}
 
 
-@pytest.mark.parametrize(
-    ("agent", "settings"), [("near", {}), ("near-ps", {}), ("neat", {}), EVERY_KIND[-1]], ids=str
-)
+@pytest.mark.parametrize(("agent", "settings"), [("near", {}), ("near-ps", {}), ("neat", {}), EVERY_KIND[-1]], ids=str)
 def test_exports_take_and_give_nested_spaces_and_agree_in_every_digit(agent, settings):
     observations = spaces.Dict({"'''\n": spaces.Box(-3, 5, (2, 2)), "b": spaces.Discrete(3, start=-1)})
     actions = spaces.Tuple(
