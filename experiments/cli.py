@@ -100,7 +100,10 @@ def agent(
 @app.command()
 def reproduce(
     study: Annotated[
-        str, typer.Argument(help="mountain-car, poles, job-scheduling, ablation, friedman, xor, records or all.")
+        str,
+        typer.Argument(
+            help="mountain-car, poles, job-scheduling, ablation, friedman, xor, records, racing, racing-torcs or all."
+        ),
     ],
     runs: Annotated[int | None, typer.Option(help="Runs for each cell. [default: the paper's]")] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Finished runs in it are reused.")] = Path("reproduction"),

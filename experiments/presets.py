@@ -48,6 +48,8 @@ _NEAT_POLES: Settings = {"target_species": 10}
 _NEAT_BLIND_POLES: Settings = _NEAT_POLES | {
     "p_add_link": 0.3
 }  # as for their hardest pole task, which needs recurrence
+# A race has about a thousand steps, so weights must change slowly.
+_DRIVER: Settings = {"plasticity_rate": 0.001}
 
 _NEAR_PRESETS = {task: _OWN_STARTS | settings for task, settings in _NEAR.items()}
 _NEAT_PRESETS = dict.fromkeys(_ESN_UNITS, _OWN_STARTS | _NEAT)
@@ -61,6 +63,7 @@ _PRESETS: dict[str, dict[str, Settings]] = {
     | dict.fromkeys(_BLIND_POLE_TASKS, _NEAT_BLIND_POLES)
     | {"xor": _NEAT_XOR},
     "neat-q": _NEAT_PRESETS,
+    "hyperneat": dict.fromkeys(["racing", "torcs"], _DRIVER),
 }
 
 

@@ -11,10 +11,11 @@ from pathlib import Path
 from nearglue.errors import NearglueError, unknown_name
 from nearglue.experiments.files import write_atomically
 from nearglue.experiments.run_folder import RunFolder
-from nearglue.experiments.studies.findings import Findings
+from nearglue.experiments.studies.findings import Findings, Table
 from nearglue.experiments.studies.lab import Lab
 
-STUDIES = "mountain-car", "poles", "job-scheduling", "ablation", "friedman", "xor", "records"
+STUDIES = "mountain-car", "poles", "job-scheduling", "ablation", "friedman", "xor", "records", "racing"
+_NEEDS_THE_GAME = "racing-torcs"  # and so is no part of "all"
 _MEASURES = "seed", "cp", "gp", "solved", "generations", "evaluations", "steps", "seconds"
 
 Study = Callable[[Lab], Findings]
@@ -43,8 +44,8 @@ def reproduce(
 def _find(study: str | Study) -> dict[str, Study]:
     if not isinstance(study, str):
         return {study.__name__: study}
-    if study not in (*STUDIES, "all"):
-        raise unknown_name("study", study, [*STUDIES, "all"])
+    if study not in (*STUDIES, _NEEDS_THE_GAME, "all"):
+        raise unknown_name("study", study, [*STUDIES, _NEEDS_THE_GAME, "all"])
     names = STUDIES if study == "all" else [study]
     return {name: import_module(f"nearglue.experiments.studies.{name.replace('-', '_')}").study for name in names}
 
@@ -55,16 +56,20 @@ def _carry_out(name: str, study: Study, lab: Lab) -> str:
     except KeyboardInterrupt:
         raise KeyboardInterrupt(f"Finished runs are kept in {lab.folder}; the same command continues.") from None
     write_atomically(lab.folder / f"{name}.md", findings.markdown().encode())
-    write_atomically(lab.folder / f"{name}.csv", _runs_as_csv(lab).encode())
+    write_atomically(lab.folder / f"{name}.csv", _as_csv(findings.details or _runs_table(lab)).encode())
     findings.figure.savefig(lab.folder / f"{name}.png", dpi=110)
     return findings.markdown()
 
 
-def _runs_as_csv(lab: Lab) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["task", "agent", "settings", *_MEASURES])
+def _runs_table(lab: Lab) -> Table:
+    rows = []
     for cell, runs in lab.measured.items():
         settings = shlex.join(f"{name}={value}" for name, value in cell.settings.items())
-        writer.writerows([cell.task, cell.agent, settings, *(getattr(run, name) for name in _MEASURES)] for run in runs)
+        rows += [[cell.task, cell.agent, settings, *(getattr(run, name) for name in _MEASURES)] for run in runs]
+    return Table("Every run", ["task", "agent", "settings", *_MEASURES], rows)
+
+
+def _as_csv(table: Table) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([table.header, *table.rows])
     return text.getvalue()

@@ -17,6 +17,7 @@ LARGEST_PICTURE = 600, 300
 Sensor = Literal["camera", "ranges"]
 Width = Annotated[int, Field(ge=1, le=LARGEST_PICTURE[0])]
 Height = Annotated[int, Field(ge=1, le=LARGEST_PICTURE[1])]
+Goal = Annotated[float, Field(ge=FINISHED, le=1000)]
 Opponents = Annotated[int, Field(ge=0, le=37)]
 
 # An undamaged car that runs straight shows 0 for damage and for side speed.
@@ -36,7 +37,7 @@ class Cockpit(NamedTuple):
     rules: Rules
 
 
-def cockpit(sensor: Sensor, width: int, height: int, fixed_start: bool) -> Cockpit:
+def cockpit(sensor: Sensor, width: int, height: int, goal: float, fixed_start: bool) -> Cockpit:
     shape, top = ((height, width), 1.0) if sensor == "camera" else ((FINDERS,), REACH)
     status = spaces.Box(-np.inf, np.inf, (STATUS_SIZE,), np.float64)
     steps = round(TIME_LIMIT / STEP_SECONDS)
@@ -49,6 +50,6 @@ def cockpit(sensor: Sensor, width: int, height: int, fixed_start: bool) -> Cockp
             episodes=1,
             fixed_start=fixed_start,
             input_ranges=[(0.0, top)] * int(np.prod(shape)) + _STATUS_RANGES,
-            final_tests=[FinalTest(max_steps=steps, min_return=FINISHED)],
+            final_tests=[FinalTest(max_steps=steps, min_return=goal)],
         ),
     )

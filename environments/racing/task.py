@@ -9,11 +9,11 @@ from nearglue.arrays import Array
 from nearglue.compiled_task import Episode
 from nearglue.environments.racing.camera import draw
 from nearglue.environments.racing.car import IDLE_RPM, drive, meet_walls
-from nearglue.environments.racing.cockpit import Height, Opponents, Sensor, Width, cockpit
+from nearglue.environments.racing.cockpit import Goal, Height, Opponents, Sensor, Width, cockpit
 from nearglue.environments.racing.controls import Action, operate
 from nearglue.environments.racing.opponents import line_up, race
 from nearglue.environments.racing.range_finders import measure
-from nearglue.environments.racing.referee import judge, note_start
+from nearglue.environments.racing.referee import FINISHED, judge, note_start
 from nearglue.environments.racing.state import DISTANCE, GEAR, OFFSET, RPM, STATUS_SIZE, opponent_at, opponent_count
 from nearglue.environments.racing.track import grid_place
 from nearglue.environments.variants import Variant
@@ -25,10 +25,11 @@ def racing(
     width: Width = 16,
     height: Height = 8,
     opponents: Opponents = 0,
+    goal: Goal = FINISHED,
     variant: Variant = "standard",
 ) -> ArrayTask:
     """Drive a lap from the back of the grid, by a camera or by range finders."""
-    observation_space, action_space, rules = cockpit(sensor, width, height, fixed_start=not opponents)
+    observation_space, action_space, rules = cockpit(sensor, width, height, goal, fixed_start=not opponents)
 
     def look(state: Array, picture: Array) -> None:
         draw(state, picture, width, height)

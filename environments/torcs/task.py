@@ -8,10 +8,10 @@ from pydantic import validate_call
 
 from nearglue.environments.racing import state as layout
 from nearglue.environments.racing.car import RPM_PER_RADIAN
-from nearglue.environments.racing.cockpit import Height, Opponents, Sensor, Width, cockpit
+from nearglue.environments.racing.cockpit import Goal, Height, Opponents, Sensor, Width, cockpit
 from nearglue.environments.racing.controls import operate
 from nearglue.environments.racing.range_finders import FINDERS, measure
-from nearglue.environments.racing.referee import judge, note_start
+from nearglue.environments.racing.referee import FINISHED, judge, note_start
 from nearglue.environments.torcs.game import Game, Report
 from nearglue.environments.torcs.installation import find_installation
 from nearglue.environments.torcs.pictures import Camera
@@ -36,10 +36,11 @@ class Torcs(gymnasium.Env[Any, Any]):
         width: Width = 16,
         height: Height = 8,
         opponents: Opponents = 0,
+        goal: Goal = FINISHED,
         variant: Variant = "standard",
     ) -> None:
         self._installation = find_installation(camera=sensor == "camera")
-        self.observation_space, self.action_space, self.rules = cockpit(sensor, width, height, fixed_start=True)
+        self.observation_space, self.action_space, self.rules = cockpit(sensor, width, height, goal, fixed_start=True)
         self._camera = Camera(width, height) if sensor == "camera" else None
         self._opponents, self._actions = opponents, Packer(self.action_space, "action")
         self._game: Game | None = None

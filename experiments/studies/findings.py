@@ -49,8 +49,11 @@ class Table(NamedTuple):
 
 @dataclass
 class Findings:
+    """`details` takes the place of the lab's runs in the CSV file."""
+
     tables: list[Table]
     figure: Figure = field(default_factory=Figure)
+    details: Table | None = None
 
     def markdown(self) -> str:
         return "\n\n".join(table.markdown() for table in self.tables) + "\n"

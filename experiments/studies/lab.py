@@ -50,8 +50,8 @@ class Lab:
         workers: int | None = None,
         progress: bool = False,
     ) -> None:
-        self.folder, self._runs = Path(folder).expanduser(), runs
-        self._workers, self._progress = workers or usable_cores(), progress
+        self.folder, self.runs = Path(folder).expanduser(), runs
+        self.workers, self.progress = workers or usable_cores(), progress
         self.measured: dict[Cell, list[Run]] = {}
 
     def measure(self, title: str, cells: Iterable[Cell]) -> dict[Cell, list[Run]]:
@@ -59,8 +59,8 @@ class Lab:
         paths = {cell: self._paths(cell) for cell in cells}
         missing = {cell: [seed for seed, path in enumerate(own) if not path.exists()] for cell, own in paths.items()}
         total, queue = sum(map(len, paths.values())), _Queue(missing)
-        with progress_bar(title, self._progress) as update, ThreadPoolExecutor(self._workers) as pool:
-            workers = [pool.submit(self._work, queue, paths) for _ in range(self._workers)]
+        with progress_bar(title, self.progress) as update, ThreadPoolExecutor(self.workers) as pool:
+            workers = [pool.submit(self._work, queue, paths) for _ in range(self.workers)]
             try:
                 while (state := wait(workers, 0.2, FIRST_EXCEPTION)).not_done and not any(
                     w.exception() for w in state.done
@@ -77,7 +77,7 @@ class Lab:
     def _paths(self, cell: Cell) -> list[Path]:
         folder = self.folder / "runs" / cell.folder_name()
         folder.mkdir(parents=True, exist_ok=True)
-        return [folder / f"{seed}.json" for seed in range(self._runs or cell.runs)]
+        return [folder / f"{seed}.json" for seed in range(self.runs or cell.runs)]
 
     def _work(self, queue: "_Queue", paths: dict[Cell, list[Path]]) -> None:
         """A worker has its own two servers, which keep one core busy between them."""
