@@ -49,7 +49,7 @@ _NEAT_BLIND_POLES: Settings = _NEAT_POLES | {
     "p_add_link": 0.3
 }  # as for their hardest pole task, which needs recurrence
 # A race has about a thousand steps, so weights must change slowly.
-_DRIVER: Settings = {"plasticity_rate": 0.001}
+_DRIVER_PRESETS: dict[str, Settings] = {task: {"plasticity_rate": 0.001} for task in ("racing", "torcs")}
 
 _NEAR_PRESETS = {task: _OWN_STARTS | settings for task, settings in _NEAR.items()}
 _NEAT_PRESETS = dict.fromkeys(_ESN_UNITS, _OWN_STARTS | _NEAT)
@@ -63,7 +63,8 @@ _PRESETS: dict[str, dict[str, Settings]] = {
     | dict.fromkeys(_BLIND_POLE_TASKS, _NEAT_BLIND_POLES)
     | {"xor": _NEAT_XOR},
     "neat-q": _NEAT_PRESETS,
-    "hyperneat": dict.fromkeys(["racing", "torcs"], _DRIVER),
+    "hyperneat": _DRIVER_PRESETS,
+    "es-hyperneat": _DRIVER_PRESETS,
 }
 
 

@@ -37,7 +37,7 @@ def study(lab: Lab) -> Findings:
             results.setdefault(origin, {})[rule] = raced
 
     sizes = "a camera of {width}x{height} and 9 status values, each linked to the 4 controls".format(**CAMERA)
-    tables = [evolution_table(f"Alone, with {sizes}", {TASK: evolved})]
+    tables = [evolution_table(f"Alone, with {sizes}", {"hyperneat": evolved})]
     figure, axes = panels(len(results))
     for (origin, by_rule), panel in zip(results.items(), axes, strict=True):
         tables.append(_ranking(f"{races:,} races from last place, rule outputs {origin}", by_rule))
@@ -47,7 +47,8 @@ def study(lab: Lab) -> Findings:
 
 def _evolved_in_traffic(traffic: Circuit, founders: Genomes, rule: str, generations: int) -> Genomes:
     """A few races at a higher rate stand for the whole series. The control evolves for as long."""
-    settings = adapting(rule, TRAFFIC_RACES) | {"founders": founders, "population": TRAFFIC_POPULATION}
+    settings = adapting(rule, TRAFFIC_RACES)
+    settings.update(founders=founders, population=TRAFFIC_POPULATION)
     return traffic.evolve(f"evolving {rule}", generations, TRAFFIC_RACES, **settings).genomes
 
 

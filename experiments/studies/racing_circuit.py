@@ -90,7 +90,7 @@ class Circuit:
         """Fitness is the mean of so many races. With `finishers`, stop once that many finish in one generation."""
 
         def make(track: _Track, update: Update) -> Evolved:
-            learner, best, finished = track.learner(agent), [], []
+            learner, best, finished = track.learner(agent), list[float](), list[int]()
             for generation in range(generations):
                 update(generation, generations, f"best {best[-1]:.1f}" if best else "")
                 drivers = learner.ask()
@@ -125,7 +125,7 @@ class Circuit:
 
     def _kept(self, title: str, make: Callable[["_Track", Update], Evolved | Raced], arguments: list[Any]) -> Any:
         identity = version("nearglue"), self.task, self.settings, self.seed, _AGENT, arguments
-        path = self.lab.folder / "runs" / self.task / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.json"
+        path = self.lab.folder / "runs" / "races" / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.json"
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             with self._track() as track, progress_bar(title, self.lab.progress) as update:
