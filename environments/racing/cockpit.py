@@ -13,6 +13,7 @@ from nearglue.environments.racing.referee import FINISHED, TIME_LIMIT, WRECKED
 from nearglue.environments.racing.state import STATUS_SIZE, STEP_SECONDS
 
 LARGEST_PICTURE = 600, 300
+STEP_CAP = round(TIME_LIMIT / STEP_SECONDS)
 
 Sensor = Literal["camera", "ranges"]
 Width = Annotated[int, Field(ge=1, le=LARGEST_PICTURE[0])]
@@ -40,16 +41,15 @@ class Cockpit(NamedTuple):
 def cockpit(sensor: Sensor, width: int, height: int, goal: float, fixed_start: bool) -> Cockpit:
     shape, top = ((height, width), 1.0) if sensor == "camera" else ((FINDERS,), REACH)
     status = spaces.Box(-np.inf, np.inf, (STATUS_SIZE,), np.float64)
-    steps = round(TIME_LIMIT / STEP_SECONDS)
     return Cockpit(
         spaces.Dict([(sensor, spaces.Box(0.0, top, shape, np.float64)), ("status", status)]),
         spaces.Box(-1.0, 1.0, (4,), np.float64),
         Rules(
-            max_steps=steps,
+            max_steps=STEP_CAP,
             generations=300,
             episodes=1,
             fixed_start=fixed_start,
             input_ranges=[(0.0, top)] * int(np.prod(shape)) + _STATUS_RANGES,
-            final_tests=[FinalTest(max_steps=steps, min_return=goal)],
+            final_tests=[FinalTest(max_steps=STEP_CAP, min_return=goal)],
         ),
     )

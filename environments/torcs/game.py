@@ -43,7 +43,7 @@ class Game:
     def __init__(self, installation: Installation, opponents: int, picture: tuple[int, int] | None) -> None:
         self._opponents, self._size = opponents, picture or (0, 0)
         # The folder goes once the game has read it, so that not even a killed run leaves it behind.
-        with ExitStack() as running, tempfile.TemporaryDirectory(prefix="nearglue-torcs-") as name:
+        with tempfile.TemporaryDirectory(prefix="nearglue-torcs-") as name, ExitStack() as running:
             command = lay_out(Path(name), installation, opponents, picture)
             variables = running.enter_context(virtual_screen(Path(name), *picture)) if picture else {}
             self._socket, theirs = socket.socketpair()

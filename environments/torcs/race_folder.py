@@ -9,7 +9,8 @@ from nearglue.environments.racing.track import GRID_GAP, POLE_DISTANCE
 from nearglue.environments.torcs.installation import Installation
 
 ROBOT = "nearglue"
-_LAPS = 10  # the game stops every car once a finished one crosses the line again, so none may finish
+# The referee ends a race. The game would stop calling a wrecked robot, and stop every car soon after the winner.
+_NO_ENDING = {"laps": 10, "maximum dammage": 10**9}
 _STOCK_ROBOTS = [(module, index) for index in range(1, 11) for module in ("berniw", "inferno", "lliaw", "tita")]
 _OVERLAYS = "enable mirror", "driver board", "driver counter", "leader board", "debug info", "G graph", "arcade"
 
@@ -48,7 +49,7 @@ def _race(grid: list[tuple[str, int]]) -> Section:
         "Header": {"name": "Race"},
         "Tracks": {"1": {"name": "g-track-1", "category": "road"}},
         "Races": {"1": {"name": "Race"}},
-        "Race": {"type": "race", "starting order": "drivers list", "laps": _LAPS, "Starting Grid": places},
+        "Race": {"type": "race", "starting order": "drivers list", "Starting Grid": places, **_NO_ENDING},
         "Drivers": {"maximum number": len(grid), "focused module": ROBOT, "focused idx": 0, **drivers},
     }
 

@@ -8,7 +8,7 @@ from pydantic import validate_call
 
 from nearglue.environments.racing import state as layout
 from nearglue.environments.racing.car import RPM_PER_RADIAN
-from nearglue.environments.racing.cockpit import Goal, Height, Opponents, Sensor, Width, cockpit
+from nearglue.environments.racing.cockpit import STEP_CAP, Goal, Height, Opponents, Sensor, Width, cockpit
 from nearglue.environments.racing.controls import operate
 from nearglue.environments.racing.range_finders import FINDERS, measure
 from nearglue.environments.racing.referee import FINISHED, judge, note_start
@@ -63,7 +63,7 @@ class Torcs(gymnasium.Env[Any, Any]):
         self._game.drive(*controls, until=self._step * layout.STEP_SECONDS - _EARLY)
         observation = self._take_in(self._game.report)
         reward, terminated = judge(self._state, self._step)
-        truncated = not terminated and self._step >= self.rules.step_cap
+        truncated = not terminated and self._step >= min(self.rules.step_cap, STEP_CAP)
         if terminated or truncated:
             self.close()
         return observation, float(reward), terminated, truncated, {"state": self._state.copy()}

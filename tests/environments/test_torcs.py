@@ -1,5 +1,6 @@
 import gc
 import tempfile
+from itertools import count
 
 import gymnasium
 import numpy as np
@@ -9,6 +10,7 @@ from installed_game import require_game
 from race_drivers import cruising, race
 
 from nearglue import Controller, NearglueError
+from nearglue.environments.racing import referee
 from nearglue.environments.racing import state as at
 from nearglue.environments.torcs import game, installation
 from nearglue.environments.torcs.pictures import Camera
@@ -67,6 +69,20 @@ def test_the_camera_sees_sky_above_road_on_a_private_screen_and_leaves_nothing(s
     assert observation in env.observation_space
     assert first[100:130].mean() > first[200:].mean() + 0.2
     assert np.abs(observation["camera"] - first).mean() > 0.005
+
+
+def test_the_games_damage_ends_a_race(monkeypatch):
+    require_game()
+    monkeypatch.setattr(referee, "WRECKED", 1000)
+    fast, steps = cruising(99), count()
+
+    def swerving(observation):
+        """Into the wall at the end of the first straight."""
+        return fast(observation) if next(steps) < 105 else (1, 0, 0, -0.3)
+
+    crash = race("torcs", swerving)
+    assert crash.terminated
+    assert crash.states[-2, at.DAMAGE] <= 1000 < crash.states[-1, at.DAMAGE]
 
 
 def test_a_vector_holds_several_games():
