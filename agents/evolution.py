@@ -49,6 +49,7 @@ class Evolution(Learner):
         values = self._ranked(fitness, getattr(self, "_asked", None))
         self._generation += 1
         random = stream(self._seed, Purpose.BREEDING, self._generation)
+        values = self._merits(values, random)
 
         species, membership = speciate(self._species, values, self._describe, self._distances, self._threshold)
         fertile = self._review(species, membership, values, random)
@@ -74,6 +75,10 @@ class Evolution(Learner):
         self._input_ranges = checked("input_ranges", state["input_ranges"], self._input_ranges.shape)
         self._generation, self._threshold = state["generation"], state["threshold"]
         self._species, self._asked = [Species(**one) for one in state["species"]], None
+
+    def _merits(self, fitness: Floats, random: np.random.Generator) -> Floats:
+        """What counts as each genome's fitness when it breeds."""
+        return fitness
 
     @abstractmethod
     def _found(self, random: np.random.Generator) -> None:

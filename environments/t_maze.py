@@ -26,13 +26,13 @@ SOLVED, CONFIRMATIONS = 395.0, 25
 @validate_call
 def t_maze(variant: Variant = "standard") -> CompiledTask:
     """Find the high reward again after it has moved to the other arm."""
-    return _task(colour_pairs=1, generations=500)
+    return _task(colour_pairs=1, generations=1000)
 
 
 @validate_call
 def t_maze_nonlinear(variant: Variant = "standard") -> CompiledTask:
     """The T-maze with two pairs of reward colours, which no single threshold tells apart."""
-    return _task(colour_pairs=2, generations=1000)
+    return _task(colour_pairs=2, generations=2000)
 
 
 def _task(colour_pairs: int, generations: int) -> CompiledTask:
@@ -53,7 +53,12 @@ def _task(colour_pairs: int, generations: int) -> CompiledTask:
         step=_step,
         observe=_observe,
         rules=Rules(
-            max_steps=MAX_STEPS, generations=generations, episodes=16, input_ranges=[(-1, 1)] * 4, final_tests=tests
+            max_steps=MAX_STEPS,
+            generations=generations,
+            episodes=16,
+            search_starts=four,
+            input_ranges=[(-1, 1)] * 3 + [(0, 1)],  # walls reach a network as 0 or 1, and the colour from -1 to 1
+            final_tests=tests,
         ),
     )
 

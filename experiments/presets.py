@@ -49,6 +49,21 @@ _NEAT_BLIND_POLES: Settings = _NEAT_POLES | {
     "p_add_link": 0.3
 }  # as for their hardest pole task, which needs recurrence
 
+# Risi and Stanley's T-maze networks: no hidden neurons, and plain sums. The wall sensors lie where their moves do.
+_DIRECTIONS = [[-1, 0], [0, 1], [1, 0]]
+_MAZE: Settings = {
+    "substrate": {
+        "inputs": [{"name": "senses", "points": [*_DIRECTIONS, [0, -1]]}],
+        "outputs": [{"name": "moves", "points": _DIRECTIONS}],
+        "links": [{"source": "senses", "target": "moves"}],
+    },
+    "link_threshold": 0.4,
+    "scaled_sums": False,
+    "biases": False,
+    "plasticity_rate": 0.5,
+    "selection_episodes": 16,
+}
+
 _NEAR_PRESETS = {task: _OWN_STARTS | settings for task, settings in _NEAR.items()}
 _NEAT_PRESETS = dict.fromkeys(_ESN_UNITS, _OWN_STARTS | _NEAT)
 _PRESETS: dict[str, dict[str, Settings]] = {
@@ -61,6 +76,7 @@ _PRESETS: dict[str, dict[str, Settings]] = {
     | dict.fromkeys(_BLIND_POLE_TASKS, _NEAT_BLIND_POLES)
     | {"xor": _NEAT_XOR},
     "neat-q": _NEAT_PRESETS,
+    "hyperneat": dict.fromkeys(["t-maze", "t-maze-nonlinear"], _MAZE),
 }
 
 

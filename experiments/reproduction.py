@@ -14,7 +14,7 @@ from nearglue.experiments.run_folder import RunFolder
 from nearglue.experiments.studies.findings import Findings
 from nearglue.experiments.studies.lab import Lab
 
-STUDIES = "mountain-car", "poles", "job-scheduling", "ablation", "friedman", "xor", "records"
+STUDIES = "mountain-car", "poles", "job-scheduling", "ablation", "friedman", "xor", "records", "t-maze"
 _MEASURES = "seed", "cp", "gp", "solved", "generations", "evaluations", "steps", "seconds"
 
 Study = Callable[[Lab], Findings]

@@ -60,6 +60,7 @@ class Rules:
     generations: Annotated[int, Field(ge=1)] = 100
     episodes: Episodes = 5
     fixed_start: bool = False
+    search_starts: Annotated[list[list[float]], Field(min_length=1)] | None = None
     input_ranges: list[tuple[FiniteFloat, FiniteFloat]] | None = None
     target: float | None = None
     final_tests: list[FinalTest] = field(default_factory=list)

@@ -59,6 +59,8 @@ class CppnSearch(NeatSearch):
     target_species: Annotated[int, Field(ge=1)] | None = 8
     max_units: Annotated[int, Field(ge=0, le=1000)] = 50
     weight_power: NonNegative = 1.0
+    weight_power_span: Annotated[float, Field(ge=1, le=1e6)] = 10.0
+    clear_ties: bool = True
     p_each_weight: Probability = 0.25
     p_add_unit: Probability = 0.1
     p_add_link: Probability = 0.2
@@ -119,14 +121,26 @@ class CppnSearch(NeatSearch):
             padded[: len(row)] = row
         return Population(kind, weights, self._input_ranges, np.zeros(0) if self.keep_weights else None)
 
+    def _merits(self, fitness: Floats, random: np.random.Generator) -> Floats:
+        """Equal fitness mostly means equal behaviour. Many CPPNs share one, and would crowd out all that differ."""
+        if not self.clear_ties:
+            return fitness
+        order = random.permutation(len(fitness))
+        kept = order[np.unique(fitness[order], return_index=True)[1]]
+        merits: Floats = np.minimum(fitness, fitness.min(where=np.isfinite(fitness), initial=np.inf))
+        merits[kept] = fitness[kept]
+        return merits
+
     def _breed(self, parents: Parents, fitness: Floats, random: np.random.Generator) -> None:
         self._fittest = self._genes.copies(np.argsort(-fitness, kind="stable")[:FITTEST_KEPT]).table()
         super()._breed(parents, fitness, random)
 
     def _reweighted(self, genes: LinkGenes, chosen: Flags, random: np.random.Generator) -> LinkGenes:
-        """One gene shapes many links, so only some change at a time."""
-        changed, taken = super()._reweighted(genes, chosen, random), random.random(len(genes.weight))
-        return genes._replace(weight=np.where(taken < self.p_each_weight, changed.weight, genes.weight))
+        """One gene shapes many links, so only some change at a time, and each genome draws its own step size."""
+        powers = self.weight_power * self.weight_power_span ** -random.random(len(chosen))
+        taken = chosen[genes.genome] & (random.random(len(genes.weight)) < self.p_each_weight)
+        changes = taken * powers[genes.genome] * random.normal(size=len(taken))
+        return genes._replace(weight=np.clip(genes.weight + changes, -self.weight_limit, self.weight_limit))
 
     def _genome_state(self) -> dict[str, Any]:
         return super()._genome_state() | {"fittest": self._fittest}

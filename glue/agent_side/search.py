@@ -106,7 +106,9 @@ class Search:
         return np.broadcast_to(seeds, (networks, self._episodes))
 
     def _search_play(self, population: Population, seeds: Seeds) -> Outcome:
-        return self._tally.count(self._play(Job(population, seeds, self._rules.step_cap, self._exact)))
+        cycle = self._rules.search_starts
+        starts = None if cycle is None else np.array(cycle)[np.arange(seeds.shape[1]) % len(cycle)]
+        return self._tally.count(self._play(Job(population, seeds, self._rules.step_cap, self._exact, starts)))
 
     def _needs_selection(self, population: Population) -> bool:
         """A generation's best was lucky as well as good, unless the start is fixed and nothing explores."""

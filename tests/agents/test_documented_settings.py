@@ -21,7 +21,7 @@ def as_written(value):
 
 @pytest.mark.parametrize("name", [*LEARNERS, *TASKS])
 def test_every_setting_is_in_a_table_with_its_default(name):
-    text = (ROOT / "docs" / ("tasks.md" if name in TASKS else "agents.md")).read_text().replace("`env.", "`")
+    text = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md")).replace("`env.", "`")
     rows = [{cell.strip() for cell in line.split("|")} for line in text.splitlines()]
     (entry,) = catalogue(name)
     assert f"`{name}`" in text

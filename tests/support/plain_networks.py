@@ -8,9 +8,9 @@ from gymnasium import spaces
 
 from nearglue import Policy, Rules, TaskSpec, registry
 
-EVOLVING = ["near-ps", "near-td-l", "near-td-d", "neat", "neat-q"]
+EVOLVING = ["near-ps", "near-td-l", "near-td-d", "neat", "neat-q", "hyperneat", "es-hyperneat"]
 VALUE_LEARNERS = ["near-td-l", "near-td-d", "neat-q", "esn-td", "fourier", "tile-coding"]
-LEARNERS = ["near", "near-ps", "neat", *VALUE_LEARNERS, "random"]
+LEARNERS = ["near", "near-ps", "neat", "hyperneat", "es-hyperneat", *VALUE_LEARNERS, "random"]
 
 
 def plain_spec(inputs=2, actions=None, seed=0):
