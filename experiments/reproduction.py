@@ -14,7 +14,7 @@ from nearglue.experiments.run_folder import RunFolder
 from nearglue.experiments.studies.findings import Findings, Table
 from nearglue.experiments.studies.lab import Lab
 
-STUDIES = "mountain-car", "poles", "job-scheduling", "ablation", "friedman", "xor", "records", "racing"
+STUDIES = "mountain-car", "poles", "job-scheduling", "ablation", "friedman", "xor", "records", "t-maze", "racing"
 _NEEDS_THE_GAME = "racing-torcs"  # and so is no part of "all"
 _MEASURES = "seed", "cp", "gp", "solved", "generations", "evaluations", "steps", "seconds"
 

@@ -18,7 +18,7 @@ from nearglue.experiments.studies.racing_circuit import (
 )
 
 GAME, SIMULATOR, RACES = "torcs", "racing", 20
-CAMERA_POPULATION, CAMERA_GENERATIONS = 20, 6
+CAMERA_POPULATION, CAMERA_GENERATIONS = 10, 3
 _CONTROL_RACES = 2  # the game has no chance in it, so a driver that does not adapt only repeats itself
 
 

@@ -46,4 +46,4 @@ def test_the_same_ten_drivers_race_under_each_rule_and_keep_their_weights():
 def test_in_the_game_one_driver_races_and_the_control_only_twice():
     tables = reproduce("racing-torcs", runs=3, workers=1)
     assert [len(points("racing-torcs", "unselected", rule)) for rule in ("none", "hebb")] == [2, 3]
-    assert "| TORCS, camera, from the simulator's drivers | 1 | 1 | 20 |" in tables
+    assert "| TORCS, camera, from the simulator's drivers | 1 | 1 | 10 |" in tables
