@@ -116,7 +116,10 @@ def agent(
 def reproduce(
     study: Annotated[
         str,
-        typer.Argument(help="mountain-car, poles, job-scheduling, ablation, friedman, series, xor, records or all."),
+        typer.Argument(
+            help="mountain-car, poles, job-scheduling, ablation, friedman, series, xor, records, t-maze, racing, "
+            "racing-torcs or all."
+        ),
     ],
     runs: Annotated[int | None, typer.Option(help="Runs for each cell. [default: the paper's]")] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Finished runs in it are reused.")] = Path("reproduction"),

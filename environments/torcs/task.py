@@ -8,11 +8,11 @@ from pydantic import validate_call
 
 from nearglue.environments.racing import state as layout
 from nearglue.environments.racing.car import RPM_PER_RADIAN
-from nearglue.environments.racing.cockpit import Height, Opponents, Sensor, Width, cockpit
+from nearglue.environments.racing.cockpit import STEP_CAP, Goal, Height, Opponents, Sensor, Width, cockpit
 from nearglue.environments.racing.controls import operate
 from nearglue.environments.racing.overview import overview
 from nearglue.environments.racing.range_finders import FINDERS, measure
-from nearglue.environments.racing.referee import judge, note_start
+from nearglue.environments.racing.referee import FINISHED, judge, note_start
 from nearglue.environments.torcs.game import Game, Report
 from nearglue.environments.torcs.installation import find_installation
 from nearglue.environments.torcs.pictures import Camera
@@ -38,12 +38,13 @@ class Torcs(gymnasium.Env[Any, Any]):
         width: Width = 16,
         height: Height = 8,
         opponents: Opponents = 0,
+        goal: Goal = FINISHED,
         variant: Variant = "standard",
         render_mode: Literal["rgb_array"] | None = None,
     ) -> None:
         self.render_mode = render_mode
         self._installation = find_installation(camera=sensor == "camera")
-        self.observation_space, self.action_space, self.rules = cockpit(sensor, width, height, fixed_start=True)
+        self.observation_space, self.action_space, self.rules = cockpit(sensor, width, height, goal, fixed_start=True)
         self._camera = Camera(width, height) if sensor == "camera" else None
         self._opponents, self._actions = opponents, Packer(self.action_space, "action")
         self._game: Game | None = None
@@ -66,7 +67,7 @@ class Torcs(gymnasium.Env[Any, Any]):
         self._game.drive(*controls, until=self._step * layout.STEP_SECONDS - _EARLY)
         observation = self._take_in(self._game.report)
         reward, terminated = judge(self._state, self._step)
-        truncated = not terminated and self._step >= self.rules.step_cap
+        truncated = not terminated and self._step >= min(self.rules.step_cap, STEP_CAP)
         if terminated or truncated:
             self.close()
         return observation, float(reward), terminated, truncated, {"state": self._state.copy()}
