@@ -58,6 +58,7 @@ class Reservoirs(NamedTuple):
     def restored(cls, state: dict[str, Any], count: int, inputs: int, outputs: int) -> Self:
         """Checked, because compiled code will index with these arrays."""
         room = checked("w", state["w"], (count, None, None)).shape[1]
+        checked("w", state["w"], (count, room, room))  # before anything of that size is made
         blank = cls.blank(count, room, inputs, outputs)._asdict()
         arrays = [kernel_array(checked(name, state[name], like.shape), like.dtype.type) for name, like in blank.items()]
         if not (1 <= arrays[0].min() <= arrays[0].max() <= room and all(np.isfinite(array).all() for array in arrays)):

@@ -8,10 +8,12 @@ from typing import Annotated, Any
 
 import typer
 
+from nearglue.errors import NearglueError
 from nearglue.experiments.check_command import check
 from nearglue.experiments.classic_command import classic
 from nearglue.experiments.cli_support import AsJson, Assignments, one_side, parse_settings, plain_failures, show_result
 from nearglue.experiments.forecast_command import forecast, show_forecast
+from nearglue.experiments.keys_command import keys
 from nearglue.protocol.default_addresses import AGENT_ADDRESS, ENV_ADDRESS
 
 app = typer.Typer(
@@ -28,7 +30,15 @@ Generations = Annotated[int | None, typer.Option(help="Stop after this many in a
 Seconds = Annotated[float | None, typer.Option(help="Stop after the generation that spends this much search time.")]
 Target = Annotated[float | None, typer.Option(help="Stop at this mean return. [default: the task's own, if any]")]
 Threads = Annotated[int | None, typer.Option(help="Threads for compiled rollouts. [default: all cores]")]
-Bind = Annotated[str, typer.Option(metavar="ADDRESS", help="tcp://127.0.0.1:PORT or ipc://PATH.")]
+Bind = Annotated[
+    str, typer.Option(metavar="ADDRESS", help="tcp://127.0.0.1:PORT or ipc://PATH; with --keys, any host.")
+]
+EnvAt = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a running `nearglue env`.")]
+AgentAt = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a running `nearglue agent`.")]
+KeyFolder = Annotated[
+    Path | None, typer.Option("--keys", metavar="DIR", envvar="NEARGLUE_KEYS", help="A folder from `nearglue keys`.")
+]
+Allow = Annotated[list[str] | None, typer.Option(metavar="KEY", help="Let peers give this setting any text.")]
 
 
 @app.command()
@@ -44,8 +54,9 @@ def run(
     as_json: AsJson = False,
     coupling: Annotated[str, typer.Option(metavar="rollout|step|local", help="How agent and task meet.")] = "rollout",
     threads: Threads = None,
-    env_at: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a running `nearglue env`.")] = None,
-    agent_at: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a running `nearglue agent`.")] = None,
+    env_at: EnvAt = None,
+    agent_at: AgentAt = None,
+    keys: KeyFolder = None,
 ) -> None:
     """Evolve a controller or a forecaster for a task, score it, and keep the run in a folder."""
     with plain_failures(), redirect_stdout(sys.stderr):
@@ -54,7 +65,9 @@ def run(
         where: dict[str, Any] = {"coupling": coupling, "threads": threads, "env_at": env_at, "agent_at": agent_at}
         budget: dict[str, Any] = {"generations": generations, "seconds": seconds, "target": target}
         settings = parse_settings(assignments)
-        result = runs.run(task, agent, seed=seed, settings=settings, out=out, progress=True, **budget, **where)
+        result = runs.run(
+            task, agent, seed=seed, settings=settings, out=out, keys=keys, progress=True, **budget, **where
+        )
     show_result(result, as_json)
 
 
@@ -66,6 +79,11 @@ def resume(
     target: Target = None,
     as_json: AsJson = False,
     threads: Threads = None,
+    task: Annotated[str | None, typer.Option(metavar="FILE.py:Class", help="The run's task, if it has moved.")] = None,
+    agent: Annotated[str | None, typer.Option(metavar="FILE.py:Class", help="Its agent, if that has moved.")] = None,
+    env_at: EnvAt = None,
+    agent_at: AgentAt = None,
+    keys: KeyFolder = None,
 ) -> None:
     """Continue a run from its checkpoint."""
     with plain_failures(), redirect_stdout(sys.stderr):
@@ -73,33 +91,51 @@ def resume(
         from nearglue.experiments.forecasting.forecasts import is_forecast, resume_forecast
 
         budget: dict[str, Any] = {"generations": generations, "seconds": seconds, "target": target}
-        if is_forecast(run_dir):
-            show = partial(show_forecast, resume_forecast(run_dir, threads=threads, progress=True, **budget))
+        given: dict[str, Any] = {"agent": agent, "agent_at": agent_at, "keys": keys, "threads": threads} | budget
+        if not is_forecast(run_dir):
+            show = partial(show_result, runs.resume(run_dir, task=task, env_at=env_at, progress=True, **given))
+        elif task or env_at:
+            raise NearglueError("a forecast keeps its series in its folder, so it takes neither --task nor --env-at")
         else:
-            show = partial(show_result, runs.resume(run_dir, threads=threads, progress=True, **budget))
+            show = partial(show_forecast, resume_forecast(run_dir, progress=True, **given))
     show(as_json)
 
 
 @app.command()
 def env(
-    task: Annotated[str, typer.Argument(help=_TASK_HELP)], bind: Bind = ENV_ADDRESS, assignments: Assignments = None
+    task: Annotated[str, typer.Argument(help=_TASK_HELP)],
+    bind: Bind = ENV_ADDRESS,
+    assignments: Assignments = None,
+    keys: KeyFolder = None,
+    allow: Allow = None,
 ) -> None:
     """Serve a task until Ctrl-C."""
     with plain_failures():
         from nearglue.serving import serve_env
 
-        serve_env(task, bind, one_side("env", assignments), lambda at: print(f"serving {task} at {at}", flush=True))
+        allowed = [key.removeprefix("env.") for key in allow or ()]
+        serve_env(task, bind, one_side("env", assignments), partial(_announce, task), keys=keys, allow=allowed)
 
 
 @app.command()
 def agent(
-    name: Annotated[str, typer.Argument(help=_AGENT_HELP)], bind: Bind = AGENT_ADDRESS, assignments: Assignments = None
+    name: Annotated[str, typer.Argument(help=_AGENT_HELP)],
+    bind: Bind = AGENT_ADDRESS,
+    assignments: Assignments = None,
+    keys: KeyFolder = None,
+    allow: Allow = None,
+    env_at: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Connect to no other environment.")] = None,
 ) -> None:
     """Serve an agent until Ctrl-C."""
     with plain_failures():
         from nearglue.serving import serve_agent
 
-        serve_agent(name, bind, one_side("agent", assignments), lambda at: print(f"serving {name} at {at}", flush=True))
+        settings, allowed = one_side("agent", assignments), [key.removeprefix("agent.") for key in allow or ()]
+        serve_agent(name, bind, settings, partial(_announce, name), keys=keys, allow=allowed, env_at=env_at)
+
+
+def _announce(name: str, address: str) -> None:
+    print(f"serving {name} at {address}", flush=True)
 
 
 @app.command()
@@ -137,6 +173,7 @@ def list_names(name: Annotated[str | None, typer.Argument(help="Show this one's 
 app.command()(forecast)
 app.command()(check)
 app.command()(classic)
+app.command()(keys)
 
 
 def main() -> None:

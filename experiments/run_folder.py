@@ -31,6 +31,11 @@ if TYPE_CHECKING:
 FORMAT = 1
 RECORD, HISTORY, RESULT = "run.json", "history.csv", "result.json"
 CHECKPOINT, CHAMPION, LOCK = "checkpoint.msgpack.gz", "champion.msgpack.gz", ".lock"
+PREVIOUS = "checkpoint.previous.msgpack.gz"
+
+
+class NewerFormatError(NearglueError):
+    """The file is sound, and a later release wrote it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,8 +84,11 @@ class Progress:
 
 
 class RunFolder:
+    """`losses` has a sentence if `read_checkpoint` had to pass over a damaged one."""
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()
+        self.losses: list[str] = []
 
     @classmethod
     def named_after(cls, task: str, agent: str) -> "RunFolder":
@@ -128,7 +136,7 @@ class RunFolder:
 
     def append_history(self, row: dict[str, float]) -> None:
         path, line = self.path / HISTORY, io.StringIO()
-        with path.open("a+", encoding="utf-8", newline="") as file:
+        with self._writing(), path.open("a+", encoding="utf-8", newline="") as file:
             file.seek(0)
             header = next(csv.reader([file.readline()]))
             writer = csv.DictWriter(line, header or list(row), extrasaction="ignore", lineterminator="\n")
@@ -146,25 +154,53 @@ class RunFolder:
             if len(lengths) < wanted:
                 raise NearglueError(f"{file.name} is damaged: it ends before the checkpoint's generation {generation}")
             (self.path / RESULT).unlink(missing_ok=True)
+            if self.losses:  # or it would take the place of the sound one
+                (self.path / CHECKPOINT).unlink(missing_ok=True)
             file.truncate(sum(lengths))
 
     def write_checkpoint(self, progress: Progress, state: Message, champion: Message | None, spec: TaskSpec) -> None:
-        with (self.path / HISTORY).open("ab") as history:
+        with self._writing(), (self.path / HISTORY).open("ab") as history:
             os.fsync(history.fileno())  # a checkpoint must never be ahead of the history
         if champion:
             spaces = TaskSpec(spec.observation_space, spec.action_space).to_message()
             saved = {"series": champion} if spec.series else {"network": champion, "spec": spaces}
-            write_packed(self.path / CHAMPION, {"format": FORMAT} | saved)
-        write_packed(self.path / CHECKPOINT, {"format": FORMAT, "progress": vars(progress), "state": state})
+            self._write_packed(CHAMPION, saved)
+        self._write_packed(CHECKPOINT, {"progress": vars(progress), "state": state}, self.path / PREVIOUS)
+
+    def _write_packed(self, name: str, content: Message, previous: Path | None = None) -> None:
+        with self._writing():
+            write_packed(self.path / name, {"format": FORMAT} | content, previous)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise NearglueError(f"cannot write in {self.path}: {error.strerror}; mend that, and resume it") from None
 
     def read_checkpoint(self) -> tuple[Progress, Message | None]:
-        if not (self.path / CHECKPOINT).exists():
+        """The latest that is sound."""
+        names = [name for name in (CHECKPOINT, PREVIOUS) if (self.path / name).exists()]
+        if not names:
             if (self.path / RESULT).exists():  # starting again would overwrite a finished run
                 raise NearglueError(f"{self.path} is damaged: it has a result but no {CHECKPOINT}")
             return Progress(), None
-        checkpoint = read_packed(self.path / CHECKPOINT)
-        with self.reading(CHECKPOINT, checkpoint):
-            return Progress(**checkpoint["progress"]), checkpoint["state"]
+        try:
+            return self._read_checkpoint(names[0])
+        except NearglueError as error:
+            if len(names) == 1 or isinstance(error, NewerFormatError):
+                raise
+            progress, state = self._read_checkpoint(PREVIOUS)
+            self.losses = [f"{error}; the run went on from the one before, of generation {progress.generation}"]
+            return progress, state
+
+    def _read_checkpoint(self, name: str) -> tuple[Progress, Message]:
+        checkpoint = read_packed(self.path / name)
+        with self.reading(name, checkpoint):
+            progress, state = Progress(**checkpoint["progress"]), checkpoint["state"]
+            if progress.generation < 1 or not isinstance(state, dict):
+                raise ValueError("it has no generation, or no state")
+            return progress, state
 
     def read_champion(self) -> tuple[Population, TaskSpec] | SeriesChampion:
         if not (self.path / CHAMPION).exists():
@@ -173,7 +209,9 @@ class RunFolder:
         with self.reading(CHAMPION, saved):
             if "series" in saved:
                 return SeriesChampion.from_message(saved["series"])
-            return Population.from_message(saved["network"]), TaskSpec.from_message(saved["spec"])
+            network, spec = Population.from_message(saved["network"]), TaskSpec.from_message(saved["spec"])
+            network.checked_memory_size(spec.observations.width, spec.actions.width)
+            return network, spec
 
     def write_result(self, result: dict[str, Any]) -> None:
         """Without the folder's own path, which would be wrong once it is moved."""
@@ -186,13 +224,13 @@ class RunFolder:
         if type(found) is not int or found < 1:
             raise NearglueError(f"{path} is damaged: it has no format number")
         if found > FORMAT:
-            raise NearglueError(f"{path} has format {found}, and this nearglue reads format {FORMAT}: upgrade it")
+            raise NewerFormatError(f"{path} has format {found}, and this nearglue reads format {FORMAT}: upgrade it")
         try:
             yield
         except ValidationError as error:
             fault = error.errors()[0]
             raise NearglueError(f"{path} is damaged: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
-        except (KeyError, TypeError, ValueError) as error:
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             raise NearglueError(f"{path} is damaged: {error!r}") from None
 
 

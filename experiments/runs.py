@@ -16,6 +16,7 @@ from nearglue.experiments.presets import preset
 from nearglue.experiments.run_folder import Budget, Progress, RunFolder, RunRecord
 from nearglue.experiments.run_loop import Callback, carry_on
 from nearglue.experiments.run_result import RunResult
+from nearglue.protocol.keys import Keys
 from nearglue.settings import Settings, by_side, explained
 
 
@@ -33,6 +34,7 @@ def run(
     threads: int | None = None,
     env_at: str | None = None,
     agent_at: str | None = None,
+    keys: Keys | None = None,
     callback: Callback | None = None,
     progress: bool = False,
 ) -> RunResult:
@@ -44,7 +46,7 @@ def run(
     given, budget = by_side(settings or {}), _budget(Budget(), generations, seconds, target)
     if out is not None:
         RunFolder(out).refuse_if_used()
-    with Controller(task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling) as controller:
+    with Controller(task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling, keys=keys) as controller:
         plan = Plan(seed, given, budget, threads, directory_for(task, agent))
         return begin(controller, plan, out, callback, progress)
 
@@ -105,16 +107,17 @@ def resume(
     agent: object = None,
     env_at: str | None = None,
     agent_at: str | None = None,
+    keys: Keys | None = None,
     callback: Callback | None = None,
     progress: bool = False,
 ) -> RunResult:
     """Continue a run from its checkpoint, exactly as if it had not stopped. Budgets are totals.
 
     Give `task` or `agent` again if the run had a Python object in place of a name, or if a file has moved;
-    and `env_at` or `agent_at` if a server is now at another address.
+    and `env_at` or `agent_at` if a server is now at another address. No folder records `keys`.
     """
     budget: dict[str, Any] = {"generations": generations, "seconds": seconds, "target": target}
-    peers: dict[str, Any] = {"task": task, "agent": agent, "env_at": env_at, "agent_at": agent_at}
+    peers: dict[str, Any] = {"task": task, "agent": agent, "env_at": env_at, "agent_at": agent_at, "keys": keys}
     with resuming(
         RunFolder(run_dir), threads=threads, callback=callback, progress=progress, **budget, **peers
     ) as ended:
@@ -133,6 +136,7 @@ def resuming(
     agent: object = None,
     env_at: str | None = None,
     agent_at: str | None = None,
+    keys: Keys | None = None,
     callback: Callback | None = None,
     progress: bool = False,
 ) -> Iterator[tuple[Controller, RunResult]]:
@@ -153,7 +157,7 @@ def resuming(
         agent, agent_at = _peer("agent", agent, agent_at, saved.agent, saved.agent_at)
         coupling: Any = record.coupling
         with Controller(
-            task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling, directory=directory
+            task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling, directory=directory, keys=keys
         ) as controller:
             record = replace(
                 record,
@@ -167,7 +171,7 @@ def resuming(
                 controller.restore(state)
             folder.rewind(reached.generation)
             folder.write_record(record)
-            notes = _version_changes(saved.versions)
+            notes = folder.losses + _version_changes(saved.versions)
             yield controller, carry_on(controller, folder, record, reached, callback, progress, notes)
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from nearglue.policy import Policy as Policy
     from nearglue.population import PolicyKind as PolicyKind
     from nearglue.population import Population as Population
+    from nearglue.protocol.keys import make_keys as make_keys
     from nearglue.remote_env import RemoteEnv as RemoteEnv
     from nearglue.series_task import SeriesTask as SeriesTask
     from nearglue.serving import serve_agent as serve_agent
@@ -35,6 +36,7 @@ _EXPORTS = {
     "errors": ["NearglueError", "PeerError", "RemoteError"],
     "policy": ["Policy"],
     "population": ["PolicyKind", "Population"],
+    "protocol.keys": ["make_keys"],
     "remote_env": ["RemoteEnv"],
     "series_task": ["SeriesTask"],
     "serving": ["serve_agent", "serve_env"],

@@ -9,22 +9,27 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from pathlib import Path
 from typing import BinaryIO
 
 import cloudpickle
 
 from nearglue.errors import NearglueError
+from nearglue.protocol.addresses import PRIVATE_PREFIX
+from nearglue.protocol.keys import Keys
+from nearglue.protocol.watchdog import call_limit
 
 _GRACE_SECONDS = 2
 _LONGEST_TEMP_PATH = 60  # a socket's path has room for about 100 bytes
+# Waits for the controller to die. A server that is stuck in C code cannot end itself, or what its task has started.
+_UNDERTAKER = f'read -r _; sleep {_GRACE_SECONDS}; kill -s KILL -- "-$1"; rm -rf -- "$0"'
 
 
 class ChildServer:
-    """`directory` is the server's working directory, by default this process's."""
+    """`directory` is the server's working directory, by default this process's. An agent calls out with `keys`."""
 
-    def __init__(self, role: str, target: object, directory: str | None = None) -> None:
+    def __init__(self, role: str, target: object, directory: str | None = None, keys: Keys | None = None) -> None:
+        call_limit()  # a bad one is reported here, in one line
         try:
             pickled = cloudpickle.dumps(target)
         except Exception as error:
@@ -33,11 +38,12 @@ class ChildServer:
             ) from None
         short_enough = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP_PATH
         with contextlib.ExitStack() as closing:
-            folder = tempfile.mkdtemp(prefix="nearglue-", dir=None if short_enough else "/tmp")
+            folder = tempfile.mkdtemp(prefix=PRIVATE_PREFIX, dir=None if short_enough else "/tmp")
             closing.callback(shutil.rmtree, folder, ignore_errors=True)
             self.address = f"ipc://{folder}/{role}"
             reading, writing = os.pipe()
             self._lifeline = closing.enter_context(os.fdopen(writing, "wb"))
+            undertaking = closing.enter_context(contextlib.ExitStack())  # it lasts until the server has ended
             with os.fdopen(reading, "rb"):
                 self._process = subprocess.Popen(
                     [sys.executable, "-P", "-u", "-m", __name__, role, str(reading), folder],
@@ -48,8 +54,16 @@ class ChildServer:
                     start_new_session=True,  # Ctrl-C is for the controller alone
                 )
                 closing.callback(self._end)
+            undertaker = subprocess.Popen(
+                ["/bin/sh", "-c", _UNDERTAKER, folder, str(self._process.pid)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            undertaking.callback(undertaking.enter_context(undertaker).kill)
             with contextlib.suppress(BrokenPipeError):  # the connection will report the death
-                pickle.dump(([str(Path(entry).absolute()) for entry in sys.path], pickled), self._lifeline)
+                pickle.dump(([str(Path(entry).absolute()) for entry in sys.path], pickled, keys), self._lifeline)
                 self._lifeline.flush()
             self._closing = closing.pop_all()
 
@@ -86,15 +100,13 @@ def _follow_parent(lifeline: BinaryIO, folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     sys.unraisablehook = lambda unraisable: None  # the signal may land in a finaliser or inside the compiler
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
-    time.sleep(_GRACE_SECONDS)
-    os.killpg(0, signal.SIGKILL)
 
 
 def _serve_as_child(role: str, descriptor: int, folder: str) -> None:
     os.set_inheritable(descriptor, False)
     lifeline, address = os.fdopen(descriptor, "rb"), f"ipc://{folder}/{role}"
     try:
-        sys.path[:], pickled = pickle.load(lifeline)
+        sys.path[:], pickled, keys = pickle.load(lifeline)
     except (EOFError, pickle.UnpicklingError):  # the controller ended before it had said what to serve
         shutil.rmtree(folder, ignore_errors=True)
         return
@@ -104,7 +116,7 @@ def _serve_as_child(role: str, descriptor: int, folder: str) -> None:
     if role == "agent":
         from nearglue.agent_side.host import AgentHost
 
-        serve(AgentHost(pickle.loads(pickled)), address)
+        serve(AgentHost(pickle.loads(pickled), keys=keys), address)
     from nearglue.env_side.host import EnvironmentHost
 
     serve(EnvironmentHost(pickle.loads(pickled)), address)

@@ -3,6 +3,7 @@
 import contextlib
 import secrets
 from collections.abc import Iterator
+from pathlib import Path
 from types import TracebackType
 from typing import Any, Literal, NamedTuple, Self, get_args
 
@@ -14,9 +15,10 @@ from nearglue.children import ChildServer
 from nearglue.contract import Seed, StepCap, TaskSpec, Threads
 from nearglue.errors import NearglueError, PeerError, unknown_name
 from nearglue.population import Population
-from nearglue.protocol.addresses import local_address
+from nearglue.protocol.addresses import checked_address
 from nearglue.protocol.connection import Connection, Copying, InProcess, Message, Peer, greet
 from nearglue.protocol.encoding import as_received
+from nearglue.protocol.keys import Keys
 from nearglue.seeds import Purpose, episode_seeds
 from nearglue.series_champion import Prediction, SeriesChampion
 from nearglue.settings import Settings, explained
@@ -62,6 +64,7 @@ class Controller:
 
     A task or an agent is a name, `FILE.py:Class`, `module:Class`, a class, a factory or an instance.
     `directory` is where those started here work; under the local coupling, so does this process until `close`.
+    `keys` is the folder of keys that the running servers were given.
     """
 
     def __init__(
@@ -73,13 +76,17 @@ class Controller:
         agent_at: str | None = None,
         coupling: Coupling = "rollout",
         directory: str | None = None,
+        keys: Keys | None = None,
     ) -> None:
         _check_choice(task, agent, env_at, agent_at, coupling)
         agent = "near" if agent is None else agent
         self.coupling, self._session = coupling, secrets.token_hex(8)
         self._children: list[ChildServer] = []
         self._resources, self._closed, self._directory = contextlib.ExitStack(), False, directory
-        self.env_at, self.agent_at = (None if at is None else local_address(at) for at in (env_at, agent_at))
+        self._keys = keys and Path(keys).expanduser().absolute()
+        self.env_at, self.agent_at = (
+            None if at is None else checked_address(at, bool(keys)) for at in (env_at, agent_at)
+        )
         self._spec: TaskSpec | None = None
         try:
             if coupling == "local":
@@ -113,7 +120,7 @@ class Controller:
                 "init",
                 spec=environment["spec"],
                 seed=seed,
-                environment={"address": self._env_address, "session": self._session},
+                environment={"address": self._env_address, "session": self._session, "keyless": not self.env_at},
                 exchanges=["step"] if self.coupling == "step" else environment.get("exchanges") or ["step"],
                 settings=for_agent,
                 **({"threads": threads} if spec.series else {}),
@@ -231,12 +238,12 @@ class Controller:
         self._agent = Copying(AgentHost(agent, environment=InProcess(environment)))
 
     def _connect(self, role: str, target: object, address: str | None) -> tuple[Peer, str]:
-        starting = None
+        starting, keys = None, self._keys
         if address is None:
-            self._children.append(child := ChildServer(role, target, self._directory))
+            self._children.append(child := ChildServer(role, target, self._directory, keys))
             self._resources.callback(child.close)
-            address, starting = child.address, child.is_running
-        peer = Connection(role, address, self._session, starting)
+            address, starting, keys = child.address, child.is_running, None
+        peer = Connection(role, address, self._session, starting, keys)
         self._resources.callback(peer.close)
         return peer, address
 

@@ -13,6 +13,7 @@ from nearglue.errors import NearglueError, PeerError
 from nearglue.protocol.connection import Connection, greet
 from nearglue.protocol.default_addresses import ENV_ADDRESS
 from nearglue.protocol.environment_proxy import EnvironmentProxy
+from nearglue.protocol.keys import Keys
 from nearglue.seeds import gymnasium_seed
 
 Info = dict[str, Any]
@@ -21,10 +22,10 @@ _LANE = np.zeros(1, np.int64)
 
 
 class RemoteEnv(gymnasium.Env[Any, Any]):
-    """Holds the server until `close`. Keyword arguments are the task's settings."""
+    """Holds the server until `close`. `keys` is its folder of keys; other keywords are the task's settings."""
 
-    def __init__(self, address: str = ENV_ADDRESS, **settings: Any) -> None:
-        self._connection = Connection("environment", address, secrets.token_hex(8))
+    def __init__(self, address: str = ENV_ADDRESS, *, keys: Keys | None = None, **settings: Any) -> None:
+        self._connection = Connection("environment", address, secrets.token_hex(8), keys=keys)
         try:
             greet(self._connection, "environment")
             spec = TaskSpec.from_message(self._connection.call("init", settings=settings)["spec"])

@@ -8,7 +8,7 @@ from pydantic import validate_call
 
 from nearglue import registry
 from nearglue.arrays import Floats
-from nearglue.series import Horizon, Model
+from nearglue.series import MAX_COLUMNS, MAX_VALUES, Horizon, Model
 from nearglue.settings import explained
 
 
@@ -39,7 +39,10 @@ class SeriesChampion:
     @classmethod
     def from_message(cls, message: dict[str, Any]) -> Self:
         models = [registry.load_registered("model", one["kind"]).restored(one["state"]) for one in message["models"]]
-        return cls(models, [int(count) for count in message["blanks"]])
+        blanks = [int(count) for count in message["blanks"]]
+        if not (0 < len(models) == len(blanks) <= MAX_COLUMNS and 0 <= min(blanks) <= max(blanks) <= MAX_VALUES):
+            raise ValueError("it needs a model and a count of blanks for each column")
+        return cls(models, blanks)
 
 
 @validate_call

@@ -17,6 +17,7 @@ from nearglue.population import Population
 from nearglue.protocol.connection import Connection, Message, Peer
 from nearglue.protocol.encoding import PROTOCOL_VERSION
 from nearglue.protocol.environment_proxy import EnvironmentProxy
+from nearglue.protocol.keys import Keys
 from nearglue.series import SeriesLearner
 from nearglue.settings import Settings, explained
 
@@ -24,7 +25,7 @@ Training = Search | Practice | SeriesSearch
 
 
 class AgentHost:
-    """`environment` is for a task in this process; otherwise `init` says where to find it."""
+    """`environment` is for a task in this process; otherwise `init` says where to find it, and `keys` open it."""
 
     role: ClassVar[str] = "agent"
     calls: ClassVar[frozenset[str]] = frozenset(
@@ -32,7 +33,10 @@ class AgentHost:
         | {"warm_up", "generation", "champion", "score", "state", "restore", "forecast"}
     )
 
-    def __init__(self, agent: object, settings: Settings | None = None, environment: Peer | None = None) -> None:
+    def __init__(
+        self, agent: object, settings: Settings | None = None, environment: Peer | None = None, keys: Keys | None = None
+    ) -> None:
+        self._keys = keys
         self._target, self._settings, self._local_environment = agent, settings or {}, environment
         self._resources = ExitStack()
         self._training: Training | None = None
@@ -58,7 +62,7 @@ class AgentHost:
         with explained("the task's rule "):
             task = TaskSpec.from_message(spec, seed)
         loaded = load_agent(self._target, self._settings | (settings or {}))
-        peer = self._local_environment or Connection("environment", environment["address"], environment["session"])
+        peer = self._local_environment or self._connect(environment)
         self._resources.callback(peer.close)
         proxy, agent, exchange = EnvironmentProxy(peer, task), loaded.agent, "step"
         if callable(getattr(agent, "cleanup", None)):
@@ -140,6 +144,10 @@ class AgentHost:
         self._training = None
         self._resources.close()
         return {}
+
+    def _connect(self, environment: Message) -> Connection:
+        keys = None if environment.get("keyless") else self._keys
+        return Connection("environment", environment["address"], environment["session"], keys=keys)
 
     def _ready(self) -> Training:
         if self._training is None:

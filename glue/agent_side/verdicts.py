@@ -8,7 +8,7 @@ import numpy as np
 from nearglue.agent_side.tally import mean_by_network
 from nearglue.arrays import Flags, Floats
 from nearglue.contract import TaskSpec
-from nearglue.jobs import Outcome
+from nearglue.jobs import Outcome, check_job_size
 from nearglue.protocol.connection import Message
 from nearglue.seeds import Purpose, Seeds, episode_seeds
 
@@ -43,6 +43,7 @@ class Judge:
         return ~outcome.terminated | (outcome.returns >= self._rules.final_tests[0].min_return)
 
     def score(self, candidate: Candidate, episodes: int | None) -> Message:
+        check_job_size(episodes or self._episodes)
         outcome = self._play(candidate, Purpose.SCORE, 0, episodes)
         mean, error = _mean_and_error(outcome)
         capped = ~outcome.terminated & (outcome.steps >= self._rules.step_cap)

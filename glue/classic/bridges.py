@@ -9,7 +9,7 @@ from nearglue.classic import wire
 from nearglue.classic.callbacks import FREEZE, TERMINAL, ConnectedAgent, ConnectedEnvironment
 from nearglue.classic.client import Client
 from nearglue.classic.loans import borrow, give_back
-from nearglue.classic.lobby import LOOPBACK, chosen_port
+from nearglue.classic.lobby import LOOPBACK, chosen_host, chosen_port
 from nearglue.classic.translation import Translation
 from nearglue.classic.wire import Role, Value, as_text
 from nearglue.contract import TaskSpec
@@ -34,9 +34,11 @@ class ClassicEnv(gymnasium.Env[Any, Any]):
         *,
         port: int | None = None,
         host: str = LOOPBACK,
+        allow_remote: bool = False,
         wait: PositiveFloat = _WAIT_SECONDS,
         seed_message: str | None = None,
     ) -> None:
+        host = chosen_host(host, allow_remote)
         self._client, self._seed_message = borrow(Role.environment, host, port, wait), seed_message
         self._environment, self._open = ConnectedEnvironment(self._client), True
         self._seen: Value | None = None
@@ -87,9 +89,11 @@ class ClassicAgent:
         *,
         port: int | None = None,
         host: str = LOOPBACK,
+        allow_remote: bool = False,
         wait: PositiveFloat = _WAIT_SECONDS,
         freeze_message: str | None = FREEZE,
     ) -> None:
+        host = chosen_host(host, allow_remote)
         self._port, self._host, self._wait, self._freeze_message = chosen_port(port), host, wait, freeze_message
         self._client: Client | None = None
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from nearglue.classic.client import PULSE_SECONDS, STALL_SECONDS, Client, dismiss
 from nearglue.classic.wire import HEADER, TERMINATE, Role, encode
 from nearglue.errors import NearglueError, PeerError
+from nearglue.protocol.addresses import is_loopback
 
 DEFAULT_PORT = 4096
 LOOPBACK = "127.0.0.1"
@@ -26,6 +27,17 @@ def chosen_port(port: int | None) -> int:
     if not 0 <= port <= 65535:
         raise NearglueError(f"a port is a number from 0 to 65535, not {port}")
     return port
+
+
+def chosen_host(host: str, allow_remote: bool) -> str:
+    if not host:  # which would mean every interface
+        raise NearglueError("the host to listen on is empty")
+    if not (allow_remote or is_loopback(host)):
+        raise NearglueError(
+            f"{host!r} is not a loopback address, and RL-Glue has no authentication: to let whoever reaches it join, "
+            "give --allow-remote, or to a bridge the setting allow_remote=true"
+        )
+    return host
 
 
 def gather(
@@ -54,8 +66,6 @@ def gather(
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    if not host:  # which would mean every interface
-        raise NearglueError("the host to listen on is empty")
     try:
         return socket.create_server((host, port))
     except OSError as error:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from nearglue.classic.callbacks import AgentCallbacks, ConnectedAgent, ConnectedEnvironment, EnvironmentCallbacks
 from nearglue.classic.client import PULSE_SECONDS, Client, dismiss
-from nearglue.classic.lobby import LOOPBACK, chosen_port, gather
+from nearglue.classic.lobby import LOOPBACK, chosen_host, chosen_port, gather
 from nearglue.classic.session import Session
 from nearglue.classic.wire import TERMINATE, Role
 from nearglue.errors import NearglueError, PeerError
@@ -22,6 +22,7 @@ def serve_classic(
     port: int | None = None,
     *,
     host: str = LOOPBACK,
+    allow_remote: bool = False,
     task: object = None,
     agent: object = None,
     settings: Settings | None = None,
@@ -32,9 +33,9 @@ def serve_classic(
 
     `port` defaults to RLGLUE_PORT or 4096. A `task` or an `agent`, given as to `Controller`, takes the place
     of that classic program; `settings` and `seed` are for those two. A program's fault raises `PeerError`,
-    after every program has been told to exit.
+    after every program has been told to exit. A `host` beyond loopback needs `allow_remote`.
     """
-    port = chosen_port(port)
+    host, port = chosen_host(host, allow_remote), chosen_port(port)
     with ExitStack() as resources:
         own_task, own_agent = _load_own(task, agent, by_side(settings or {}), seed, resources)
         ours = {Role.environment: own_task, Role.agent: own_agent}

@@ -9,6 +9,7 @@ import numpy as np
 from nearglue import registry
 from nearglue.arrays import Array, Floats, Ints, checked, kernel_array
 from nearglue.compiled_task import CompiledTask
+from nearglue.contract import MAX_LANES
 from nearglue.engine.compiled_lanes import CompiledLanes
 from nearglue.engine.rollout import RolloutEngine
 from nearglue.engine.stepping import SteppingPlayer
@@ -119,8 +120,8 @@ class EnvironmentHost:
 
 def _lane_numbers(lanes: object) -> Ints:
     numbers = kernel_array(checked("lanes", lanes, (None,), "iu"), np.int64)
-    if not len(numbers):
-        raise NearglueError("a request needs at least one lane")
+    if not 0 < len(numbers) <= MAX_LANES:
+        raise NearglueError(f"a request needs at least one lane, and at most {MAX_LANES:,}")
     return numbers
 
 

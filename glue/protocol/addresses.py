@@ -1,4 +1,4 @@
-"""Addresses. The protocol has no authentication, so they all stay on this machine."""
+"""Addresses. Without keys, they all stay on this machine."""
 
 import errno
 import ipaddress
@@ -11,9 +11,10 @@ import zmq
 from nearglue.errors import NearglueError
 
 IPC = "ipc://"
+PRIVATE_PREFIX = "nearglue-"  # of the folders in which a run's own servers listen
 
 
-def local_address(address: str) -> str:
+def checked_address(address: str, keyed: bool = False) -> str:
     """The address in ZeroMQ's spelling. `PORT` and `HOST:PORT` are short for TCP addresses."""
     address = str(address)
     # A leading @ or * asks ZeroMQ for a socket that no folder's permissions protect.
@@ -22,21 +23,21 @@ def local_address(address: str) -> str:
         if len(bytes(path)) > zmq.IPC_PATH_MAX_LEN:
             raise NearglueError(f"the socket's path {path} is longer than {zmq.IPC_PATH_MAX_LEN} bytes")
         return f"{IPC}{path}"
-    match = re.fullmatch(r"(?:(?:tcp://)?([^:/]+):)?([0-9]{1,5})", address)
+    match = re.fullmatch(r"(?:(?:tcp://)?([\w.-]+|\*):)?([0-9]{1,5})", address, re.ASCII)
     if not match or int(match[2]) > 65535:
         raise NearglueError(f"{address!r} is no address: write tcp://127.0.0.1:PORT or ipc://PATH")
     host = "127.0.0.1" if match[1] in (None, "localhost") else match[1]
-    if not _is_loopback(host):
+    if not (keyed or is_loopback(host)):
         raise NearglueError(
-            f"{address!r} is not a loopback address, and the protocol has no authentication: "
-            "use 127.0.0.1, and an SSH tunnel between machines"
+            f"{address!r} is not a loopback address, so it needs keys: make them with `nearglue keys DIR`, "
+            "and give --keys DIR"
         )
     return f"tcp://{host}:{int(match[2])}"
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
-        return ipaddress.IPv4Address(host).is_loopback
+        return host == "localhost" or ipaddress.IPv4Address(host).is_loopback
     except ValueError:
         return False
 

@@ -8,15 +8,17 @@ from typing import Any, Protocol
 import zmq
 
 from nearglue.errors import NearglueError, PeerError, RemoteError
-from nearglue.protocol.addresses import local_address
+from nearglue.protocol.addresses import checked_address
 from nearglue.protocol.encoding import MAX_MESSAGE_BYTES, PROTOCOL_VERSION, as_received, decode, encode_message
+from nearglue.protocol.keys import Keys, caller_options
 
 ABSENT_SECONDS = 6
-_OPTIONS = {
+_OPTIONS: dict[int, int | bytes] = {
     zmq.LINGER: 0,
     zmq.MAXMSGSIZE: MAX_MESSAGE_BYTES,
     zmq.RECONNECT_IVL: 10,
     zmq.RCVTIMEO: 100,
+    zmq.SNDTIMEO: 100,
     # ZeroMQ's own thread answers heartbeats, so a busy peer stays alive and a frozen one does not.
     zmq.HEARTBEAT_IVL: 1000,
     zmq.HEARTBEAT_TIMEOUT: 6000,
@@ -59,14 +61,21 @@ class Connection:
     `starting` says whether a server that has not answered yet is still on its way.
     """
 
-    def __init__(self, role: str, address: str, session: str, starting: Callable[[], bool] | None = None) -> None:
-        address = local_address(address)
+    def __init__(
+        self,
+        role: str,
+        address: str,
+        session: str,
+        starting: Callable[[], bool] | None = None,
+        keys: Keys | None = None,
+    ) -> None:
+        address, options = checked_address(address, bool(keys)), _OPTIONS | (caller_options(keys) if keys else {})
         deadline = time.monotonic() + ABSENT_SECONDS
         self._starting = starting or (lambda: time.monotonic() < deadline)
         self._who, self._session = f"the {role} at {address}", session
         self._last_id, self._met, self._lost = 0, False, False
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
-        for option, value in _OPTIONS.items():
+        for option, value in options.items():
             self._socket.set(option, value)
         self._monitor: zmq.Socket[bytes] = self._socket.get_monitor_socket(
             zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED
@@ -84,12 +93,20 @@ class Connection:
             "call": name,
             "args": arguments,
         }
-        self._socket.send(encode_message(request))
+        self._send(encode_message(request))
         reply = self._receive()
         result = reply.get("result")
         if isinstance(result, dict):
             return result
         raise self._failure(reply.get("error"))
+
+    def _send(self, data: bytes) -> None:
+        while True:
+            try:
+                self._socket.send(data)
+                return
+            except zmq.Again:  # after a refused handshake there is nobody to queue it for
+                self._check_alive()
 
     def _receive(self) -> Message:
         while True:
@@ -112,6 +129,8 @@ class Connection:
             event = int.from_bytes(self._monitor.recv_multipart()[0][:2], sys.byteorder)
             self._met |= event == zmq.EVENT_HANDSHAKE_SUCCEEDED
             self._lost |= event == zmq.EVENT_DISCONNECTED
+        if self._lost and not self._met:
+            raise PeerError(f"{self._who} hung up: it has died, or the two sides do not have the same keys")
         if self._lost:
             raise PeerError(f"{self._who} has died or is frozen")
         if not self._met and not self._starting():

@@ -2,18 +2,35 @@
 
 import inspect
 import traceback
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn, Protocol
 
 import zmq
 
 from nearglue.errors import NearglueError, PeerError, RemoteError
-from nearglue.protocol.addresses import IPC, is_taken, local_address
+from nearglue.protocol.addresses import IPC, checked_address, is_taken
+from nearglue.protocol.admission import Admission
 from nearglue.protocol.connection import Message
 from nearglue.protocol.encoding import MAX_MESSAGE_BYTES, PROTOCOL_VERSION, decode, encode, encode_message
+from nearglue.protocol.keys import Keys, guarded_socket
+from nearglue.protocol.watchdog import Hang, Watchdog
 
 _MORE_TO_SEND, _MORE_TO_READ = int(zmq.SNDMORE), int(zmq.RCVMORE)
 _LONGEST_TEXT = 100_000
+_OPTIONS = {
+    zmq.LINGER: 0,
+    zmq.MAXMSGSIZE: MAX_MESSAGE_BYTES,
+    zmq.RCVHWM: 8,  # callers wait for each reply, so only a flood would queue more
+    zmq.ROUTER_MANDATORY: 1,
+    zmq.SNDTIMEO: 0,
+    zmq.RCVTIMEO: 500,  # a signal that another thread caught is handled only on return
+    # A controller whose machine has vanished closes no connection.
+    zmq.TCP_KEEPALIVE: 1,
+    zmq.TCP_KEEPALIVE_IDLE: 30,
+    zmq.TCP_KEEPALIVE_INTVL: 10,
+    zmq.TCP_KEEPALIVE_CNT: 3,
+}
 
 
 class Host(Protocol):
@@ -26,42 +43,49 @@ class Host(Protocol):
 
 
 class Server:
-    """Serves one experiment at a time: from its `init` until its `cleanup`, or until its controller is gone."""
+    """Serves one experiment at a time: from its `init` until its `cleanup`, or until its controller is gone.
 
-    def __init__(self, host: Host, address: str) -> None:
-        self._host, self._controller = host, b""
+    A server that strangers can reach has an `admission`.
+    """
+
+    def __init__(self, host: Host, address: str, keys: Keys | None = None, admission: Admission | None = None) -> None:
+        self._host, self._controller, self._admission, self._watchdog = host, b"", admission, Watchdog(host.role)
         self._session: str | None = None
-        address = local_address(address)
+        address = checked_address(address, bool(keys))
         self._file = Path(address.removeprefix(IPC)) if address.startswith(IPC) else None
         # ZeroMQ would delete whatever is at the path, a live socket too.
         if self._file and is_taken(self._file):
             raise NearglueError(f"cannot bind {address}: Address already in use")
-        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.ROUTER)
-        for option, value in {zmq.LINGER: 0, zmq.MAXMSGSIZE: MAX_MESSAGE_BYTES, zmq.ROUTER_MANDATORY: 1}.items():
+        self._closing = ExitStack()
+        self._socket: zmq.Socket[bytes] = self._closing.enter_context(
+            guarded_socket(keys) if keys else zmq.Context.instance().socket(zmq.ROUTER)
+        )
+        for option, value in _OPTIONS.items():
             self._socket.set(option, value)
-        self._socket.set(zmq.SNDTIMEO, 0)
-        self._socket.set(zmq.RCVTIMEO, 500)  # a signal that another thread caught is handled only on return
         try:
             self._socket.bind(address)
         except zmq.ZMQError as error:
-            self._socket.close()
+            self._closing.close()
             raise NearglueError(f"cannot bind {address}: {zmq.strerror(error.errno or 0)}") from None
         self.address: str = self._socket.get_string(zmq.LAST_ENDPOINT)
 
     def serve_forever(self) -> NoReturn:
         socket = self._socket
         try:
+            self._watchdog.start()
             while True:
                 try:
                     sender = socket.recv()
                 except zmq.Again:
+                    self._watchdog.rest()
                     continue
                 data = socket.recv()
                 while socket.get(_MORE_TO_READ):
                     data = socket.recv()
                 self._send(sender, self._answer(sender, data))
         finally:
-            socket.close()
+            self._watchdog.stop()
+            self._closing.close()
             if self._file:
                 self._file.unlink(missing_ok=True)
             self._host.cleanup()
@@ -73,8 +97,10 @@ class Server:
             if not isinstance(request, dict) or type(request.get("id")) is not int:
                 raise NearglueError("a request must be a map with a whole number as its id")
             request_id = request["id"]
-            return encode_message({"id": request_id, "result": self._dispatch(sender, request)})
-        except Exception as error:
+            with self._watchdog:
+                result = self._dispatch(sender, request)
+            return encode_message({"id": request_id, "result": result})
+        except (Exception, Hang) as error:
             fault = {key: _sendable(text) for key, text in _describe(error, self._host.role).items()}
             return encode({"id": request_id, "error": fault})
 
@@ -92,6 +118,8 @@ class Server:
             if self._session not in (None, session) and self._send(self._controller, encode({"id": None})):
                 raise NearglueError(f"the {role} at {self.address} is busy with another experiment")
             self._session = None  # an init that fails leaves the server free
+            if self._admission and isinstance(request.get("args"), dict):
+                self._admission.check(request["args"], self.address)
             result = self._call(name, request)
             self._session, self._controller = session, sender
             return result
@@ -128,11 +156,11 @@ def _sendable(text: str) -> str:
     return text[-_LONGEST_TEXT:].encode(errors="backslashreplace").decode()
 
 
-def _describe(error: Exception, role: str) -> dict[str, str]:
+def _describe(error: BaseException, role: str) -> dict[str, str]:
     if isinstance(error, RemoteError):
         return {"type": "exception", "message": str(error), "traceback": error.traceback}
-    if isinstance(error, NearglueError):
-        return {"type": "peer" if isinstance(error, PeerError) else "refused", "message": str(error)}
+    if isinstance(error, NearglueError | Hang):
+        return {"type": "peer" if isinstance(error, PeerError | Hang) else "refused", "message": str(error)}
     headline = f"{type(error).__name__}: {error}".splitlines()[0]
     text = "".join(traceback.format_exception(error)).rstrip()
     return {"type": "exception", "message": f"the {role} raised {headline}", "traceback": text}

@@ -7,7 +7,7 @@ import pytest
 from run_tools import error_line, faulty, is_gone
 
 from nearglue import Controller, NearglueError
-from nearglue.protocol.addresses import local_address
+from nearglue.protocol.addresses import checked_address
 from nearglue.protocol.default_addresses import AGENT_ADDRESS, ENV_ADDRESS
 
 from processes import nearglue
@@ -15,33 +15,33 @@ from processes import nearglue
 
 @pytest.mark.parametrize("spelling", ["5000", 5000, "localhost:5000", "tcp://localhost:05000", "tcp://127.0.0.1:5000"])
 def test_short_spellings_mean_loopback(spelling):
-    assert local_address(spelling) == "tcp://127.0.0.1:5000"
+    assert checked_address(spelling) == "tcp://127.0.0.1:5000"
 
 
 def test_the_default_addresses_are_loopback():
-    assert all(local_address(address) == address for address in (ENV_ADDRESS, AGENT_ADDRESS))
+    assert all(checked_address(address) == address for address in (ENV_ADDRESS, AGENT_ADDRESS))
 
 
 def test_a_relative_socket_path_is_made_absolute(monkeypatch):
     monkeypatch.chdir("/")
-    assert local_address("ipc://a/b") == "ipc:///a/b"
+    assert checked_address("ipc://a/b") == "ipc:///a/b"
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "*", "192.0.2.1", "example.invalid", "127.0.0.1.example.invalid"])
 def test_other_hosts_are_refused(host):
     with pytest.raises(NearglueError, match="not a loopback address"):
-        local_address(f"tcp://{host}:5000")
+        checked_address(f"tcp://{host}:5000")
 
 
 @pytest.mark.parametrize("address", ["", "localhost", "70000", "udp://127.0.0.1:1", "ipc://", "ipc://@a", "ipc://*"])
 def test_nonsense_is_refused(address):
     with pytest.raises(NearglueError, match="is no address"):
-        local_address(address)
+        checked_address(address)
 
 
 def test_an_overlong_socket_path_is_refused():
     with pytest.raises(NearglueError, match="longer than"):
-        local_address(f"ipc:///{'a' * 200}")
+        checked_address(f"ipc:///{'a' * 200}")
 
 
 def test_child_servers_listen_only_in_private_folders_which_go_with_them():
