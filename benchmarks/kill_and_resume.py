@@ -28,12 +28,12 @@ EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 SMALL_CAR = "mountain-car --set agent.population=12 --set agent.episodes=4 --set env.max_steps=150"
 # The arguments of `nearglue run` for each family of learner. Each search should outlast a few checkpoints.
 FAMILIES = {
-    "near": f"{SMALL_CAR} --agent near --generations 600",
-    "near-ps": f"{SMALL_CAR} --agent near-ps --set agent.max_units=6 --generations 400",
-    "near-td-l": f"{SMALL_CAR} --agent near-td-l --set agent.max_units=6 --generations 300",
-    "neat": f"{SMALL_CAR} --agent neat --generations 400",
+    "near": f"{SMALL_CAR} --agent near --generations 400",
+    "near-ps": f"{SMALL_CAR} --agent near-ps --set agent.max_units=6 --generations 250",
+    "near-td-l": f"{SMALL_CAR} --agent near-td-l --set agent.max_units=6 --generations 200",
+    "neat": f"{SMALL_CAR} --agent neat --generations 250",
     "series": "mso --agent near",
-    "plain": f"mountain-car --agent {EXAMPLES}/plain_agent.py:QLearning --set agent.episodes=1 --set env.max_steps=20 "
+    "plain": f"{EXAMPLES}/plain_task.py:Corridor --agent {EXAMPLES}/plain_agent.py:QLearner --set agent.episodes=1 "
     "--generations 200",
 }
 VICTIMS = "controller", "agent", "environment"

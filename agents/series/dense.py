@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from nearglue.agents.series.free_running import kernels, tanh
-from nearglue.agents.series.intervals import extended
+from nearglue.agents.series.intervals import checked_widths, extended
 from nearglue.arrays import Floats, checked, kernel_array
 from nearglue.maths import fraction, scramble
 from nearglue.series import Model
@@ -67,7 +67,8 @@ class DenseModel(Model):
         weights = kernel_array(checked("weights", network["weights"], (size, size - INPUTS)), np.float64)
         features = kernel_array(checked("features", state["features"], (size + 1,)), np.float64)
         dense = Dense(weights, float(network["bias"]), float(network["noise"]))
-        return cls(dense, state["readout"], features, state["centre"], state["scale"], state["widths"])
+        scaling = float(state["centre"]), float(state["scale"])
+        return cls(dense, state["readout"], features, *scaling, checked_widths(state["widths"]))
 
 
 def _step(network: Dense, before: Floats, value: float, after: Floats) -> None:

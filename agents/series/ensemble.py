@@ -5,10 +5,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nearglue.agents.series.intervals import extended
+from nearglue.agents.series.intervals import checked_widths, extended
 from nearglue.agents.series.members import checked_member, run_member
 from nearglue.agents.series.seasons import Season, with_seasons
-from nearglue.arrays import Floats
+from nearglue.arrays import Floats, checked
+from nearglue.errors import NearglueError
 from nearglue.series import Model
 
 
@@ -41,8 +42,17 @@ class Ensemble(Model):
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
-        members, profiles = map(checked_member, state["members"]), [Season(**one) for one in state["profiles"]]
-        return cls(list(members), profiles, state["widths"], state["floor"])
+        members = [
+            checked_member(one) | {"weight": float(one["weight"]), "seasonal": bool(one["seasonal"])}
+            for one in state["members"]
+        ]
+        profiles = [
+            Season(float(one["period"]), checked("profile", one["profile"], (None,)), bool(one["relative"]))
+            for one in state["profiles"]
+        ]
+        if not members or not all(season.period > 0 and len(season.profile) for season in profiles):
+            raise NearglueError("the saved ensemble has no member, or an empty season")
+        return cls(members, profiles, checked_widths(state["widths"]), float(state["floor"]))
 
 
 def swell(seasons: list[Season], times: Any) -> Floats:

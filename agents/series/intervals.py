@@ -6,7 +6,8 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from nearglue.agents.series.rehearsal import Rehearsal
-from nearglue.arrays import Floats
+from nearglue.arrays import Floats, checked
+from nearglue.errors import NearglueError
 
 # The networks were chosen on these same errors, which flatters them most where windows are few.
 _OPTIMISM = 0.5
@@ -19,6 +20,13 @@ def half_widths(rehearsal: Rehearsal, errors: Floats) -> Floats:
     typical: Floats = isotonic_regression((sizes * weights).sum(axis=0) / by_lead, weights=by_lead).x
     factor = np.quantile(sizes / (typical + 1e-300), 0.8, weights=weights, method="inverted_cdf")
     return typical * float(factor) * (1 + _OPTIMISM / math.sqrt(rehearsal.windows))
+
+
+def checked_widths(saved: object) -> Floats:
+    widths = checked("widths", saved, (None,), "f")
+    if not len(widths) or ((widths < 0) | (widths > widths[-1])).any():
+        raise NearglueError("the saved widths of the intervals do not grow with the lead")
+    return widths
 
 
 def extended(widths: Floats, horizon: int) -> Floats:

@@ -98,11 +98,17 @@ Form = Smoothing | Reservoir
 def checked_member(member: dict[str, Any]) -> dict[str, Any]:
     """For a member from a file, since a kernel will index with its arrays."""
     if "chain" not in member:
-        return member
+        return {"state": checked("state", member["state"], (3,)), "damping": float(member["damping"])}
     units = kernel_array(checked("units", member["chain"]["units"], (6, None)), np.float64)
     chain = Chain(units, *(float(member["chain"][name]) for name in Chain._fields[1:]))
     rows = {name: checked(name, member[name], (FIRST_UNIT + units.shape[1],)) for name in ("readout", "state")}
-    return member | {"chain": chain._asdict()} | {name: kernel_array(row, np.float64) for name, row in rows.items()}
+    scaling = {name: float(member[name]) for name in ("centre", "scale")}
+    last = None if member["last"] is None else float(member["last"])
+    return (
+        {"chain": chain._asdict(), "last": last}
+        | scaling
+        | {name: kernel_array(row, np.float64) for name, row in rows.items()}
+    )
 
 
 def run_member(member: dict[str, Any], horizon: int) -> Floats:

@@ -57,6 +57,13 @@ def test_in_the_search(coupling, tmp_path):
     assert_resumes_exactly("my run", len(history("my run")) + 2)
 
 
+def test_while_the_command_is_loading():
+    Path("typer.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    with background(NEARGLUE, "list", PYTHONPATH=str(Path.cwd())) as started:
+        finished = started.finish()
+    assert (finished.returncode, finished.stderr) == (130, "Interrupted.\n")
+
+
 def test_a_server_started_by_hand():
     with background(NEARGLUE, "env", faulty("Corridor"), "--bind", 0) as server:
         assert server.process.stdout.readline().startswith("serving ")

@@ -18,8 +18,8 @@ from run_tools import background, contents, error_line, faulty, history, history
 from nearglue import NearglueError
 from nearglue.experiments import load_champion, resume, run
 from nearglue.experiments.exact_json import tagged, untagged
-from nearglue.experiments.run_folder import CHAMPION, CHECKPOINT, HISTORY, RECORD
-from nearglue.files import read_packed, write_packed
+from nearglue.experiments.run_folder import CHAMPION, CHECKPOINT, HISTORY, PREVIOUS, RECORD
+from nearglue.files import partial_name, read_packed, write_packed
 
 from processes import ROOT, SUPPORT, nearglue, wait_until
 
@@ -102,7 +102,7 @@ def test_a_moved_file_is_named_once_more():
     Path("old.py").rename("new.py")
     with pytest.raises(NearglueError, match=r"there is no file .*old\.py"):
         resume("run")
-    resume("run", task="new.py:Corridor", generations=4)
+    nearglue("resume", "run", "--task", "new.py:Corridor", "--generations", 4, check=True)
     assert resume("run", generations=5).generations == 5
 
 
@@ -146,7 +146,7 @@ def test_out_may_be_what_a_run_left_that_was_killed_before_it_began():
     for name in ".lock", ".run.json.partial":
         Path("run", name).touch()
     run(faulty("Corridor"), TABULAR, out="run", coupling="local")
-    assert contents("run").keys() - {".lock"} == {RECORD, HISTORY, CHECKPOINT, "result.json"}
+    assert contents("run").keys() - {".lock"} == {RECORD, HISTORY, CHECKPOINT, PREVIOUS, "result.json"}
 
 
 def test_two_processes_cannot_write_one_folder():
@@ -190,6 +190,51 @@ def test_damage_is_explained_and_nothing_is_changed(folder, words):
     with pytest.raises(NearglueError, match=words):
         resume(folder, generations=9)
     assert contents(folder) | {".lock": b""} == before | {".lock": b""}
+
+
+def checkpoints_at_2_and_4():
+    run("xor", "near-ps", settings={"agent.population": 6}, generations=2, out="run", coupling="local")
+    shutil.copytree("run", "straight")
+    resume("straight", generations=6)
+    older = Path("run", CHECKPOINT).read_bytes()
+    resume("run", generations=4)
+    Path("run", PREVIOUS).write_bytes(older)  # which one came before the last depends on the clock
+
+
+@pytest.mark.parametrize("damage", [flip_a_bit, Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_damaged_checkpoint_costs_only_the_work_since_the_one_before(damage):
+    checkpoints_at_2_and_4()
+    damage(Path("run", CHECKPOINT))
+    was_damaged, played = Path("run", CHECKPOINT).exists(), []
+
+    def note(row):
+        played.append(row["generation"])
+        read_packed(Path("run", PREVIOUS))  # the damaged one never takes its place
+
+    warnings = resume("run", generations=6, callback=note).warnings
+    assert played == [3, 4, 5, 6]
+    assert any("from the one before, of generation 2" in warning for warning in warnings) == was_damaged
+    assert history_text("run") == history_text("straight")
+
+
+def test_a_newer_checkpoint_is_not_passed_over():
+    checkpoints_at_2_and_4()
+    write_packed(Path("run", CHECKPOINT), {"format": 2})
+    with pytest.raises(NearglueError, match="has format 2"):
+        resume("run")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="no device here acts as a full disk")
+@pytest.mark.parametrize("name", [CHAMPION, CHECKPOINT])
+def test_a_full_disk_spares_both_checkpoints(name):
+    checkpoints_at_2_and_4()
+    before = contents("run")
+    Path("run", partial_name(name)).symlink_to("/dev/full")
+    with pytest.raises(NearglueError, match=r"cannot write in .*run: No space left on device"):
+        resume("run", generations=6)
+    assert all(contents("run")[kept] == before[kept] for kept in (CHECKPOINT, PREVIOUS))
+    resume("run")
+    assert history_text("run") == history_text("straight")
 
 
 def test_a_damaged_champion_is_explained_and_a_resume_restores_it(folder):

@@ -48,7 +48,7 @@ def test_child_servers_listen_only_in_private_folders_which_go_with_them():
     others = set(psutil.Process().children())
     with Controller(faulty("Corridor"), faulty("GoRight")):
         children = set(psutil.Process().children()) - others
-        assert [child.net_connections("inet") for child in children] == [[], []]
+        assert not any(child.net_connections("inet") for child in children)
         folders = {Path(c.laddr).parent for child in children for c in child.net_connections("unix") if c.laddr}
         assert [stat.S_IMODE(folder.stat().st_mode) for folder in folders] == [0o700, 0o700]
     assert all(map(is_gone, children))

@@ -27,9 +27,11 @@ from classic_peers import (
     string,
     value,
 )
+from typer.testing import CliRunner
 
 from nearglue import NearglueError, PeerError
-from nearglue.classic import client, lobby, serve_classic
+from nearglue.classic import ClassicAgent, ClassicEnv, client, lobby, serve_classic
+from nearglue.experiments.cli import app
 
 from processes import nearglue, wait_until
 
@@ -281,6 +283,22 @@ def test_another_interface_needs_the_flag(command):
     server = command("classic", "--port", 0, "--host", "127.0.0.2")
     stranger = Wire(server.port(), role=9, host="127.0.0.2")
     assert stranger.address in server.finish()[1]
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "192.0.2.1", "example.invalid"])
+def test_leaving_loopback_takes_a_flag_of_its_own(monkeypatch, host):
+    def listen(host, port):
+        raise NearglueError(f"would listen on {host}")
+
+    monkeypatch.setattr(lobby, "_listen", listen)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    for flags, words in ([], "is not a loopback address"), (["--allow-remote"], f"would listen on {host}"):
+        assert words in CliRunner().invoke(app, ["classic", "--host", host, *flags]).stderr
+    for bridge in ClassicEnv, ClassicAgent:
+        with pytest.raises(NearglueError, match="allow_remote=true"):
+            bridge(host=host)
+    with pytest.raises(NearglueError, match="would listen"):
+        ClassicEnv(host=host, allow_remote=True)
 
 
 def test_a_port_in_use_is_one_line():
