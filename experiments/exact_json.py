@@ -33,6 +33,8 @@ def untagged(entries: dict[str, Any]) -> Any:
         case [("$bytes", text)]:
             return bytes.fromhex(text)
         case [("$array", [dtype, shape, values])]:
+            if np.dtype(dtype).kind not in "biuf":  # others can make each value gigabytes long
+                raise ValueError(f"{dtype!r} is no numeric dtype")
             return np.array(values, dtype).reshape(shape)
         case [("$map", pairs)]:
             return {as_key(key): item for key, item in pairs}

@@ -171,6 +171,7 @@ DAMAGE = {
     "run.json is damaged: seed": lambda run: edit_record(run, seed="x"),
     "run.json is damaged: task: Field required": lambda run: (run / RECORD).write_text('{"format": 1}'),
     "run.json has format 2, .* upgrade": lambda run: edit_record(run, format=2, budget="changed"),
+    "no numeric dtype": lambda run: edit_record(run, seed={"$array": ["(999,999)f8", [1], [0]]}),
     "has no run.json": lambda run: (run / RECORD).unlink(),
     "gz is damaged": lambda run: flip_a_bit(run / CHECKPOINT),
     "gz is damaged: Compressed file ended": lambda run: (run / CHECKPOINT).write_bytes(gzip.compress(b"a")[:-3]),
