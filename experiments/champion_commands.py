@@ -21,13 +21,16 @@ def replay(
     seed: Annotated[int | None, typer.Option(help="Play other episodes. [default: the run's own]")] = None,
     episodes: Annotated[int | None, typer.Option(help="[default: as many as the run's score]")] = None,
     env_at: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a running `nearglue env`.")] = None,
+    keys: Annotated[Path | None, typer.Option(metavar="DIR", help="For that server; see `nearglue keys`.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a run's champion again, and film it."""
     with plain_failures(), redirect_stdout(sys.stderr):
         from nearglue.experiments import champions
 
-        result = champions.replay(run_dir, video=video, steps=steps, seed=seed, episodes=episodes, env_at=env_at)
+        result = champions.replay(
+            run_dir, video=video, steps=steps, seed=seed, episodes=episodes, env_at=env_at, keys=keys
+        )
     if as_json:
         figures = {
             name: None if isinstance(x, float) and not math.isfinite(x) else x for name, x in vars(result).items()

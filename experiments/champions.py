@@ -36,11 +36,12 @@ def replay(
     episodes: int | None = None,
     task: object = None,
     env_at: str | None = None,
+    keys: StrPath | None = None,
 ) -> Replay:
     """Score the saved champion in new processes: on the run's own test, unless `seed` or `episodes` is given.
 
     `video` is a .gif, .mp4 or .webm file for the first `steps` steps of an episode.
-    `task` and `env_at` are as for `resume`.
+    `task`, `env_at` and `keys` are as for `resume`.
     """
     from nearglue.agent_side.champion import Champion
     from nearglue.video import check_format
@@ -59,7 +60,13 @@ def replay(
         agent, agent_at = runs.peer("agent", None, None, record.agent, record.agent_at)
     coupling: Any = "rollout" if env_at or agent_at else record.coupling
     with Controller(
-        task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling, directory=runs.usable_directory(record)
+        task,
+        agent,
+        env_at=env_at,
+        agent_at=agent_at,
+        coupling=coupling,
+        keys=keys,
+        directory=runs.usable_directory(record),
     ) as controller:
         spec = controller.init(
             record.seed if seed is None else seed, record.env_settings, {} if champion else record.agent_settings
