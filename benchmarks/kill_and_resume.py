@@ -32,6 +32,7 @@ FAMILIES = {
     "near-ps": f"{SMALL_CAR} --agent near-ps --set agent.max_units=6 --generations 250",
     "near-td-l": f"{SMALL_CAR} --agent near-td-l --set agent.max_units=6 --generations 200",
     "neat": f"{SMALL_CAR} --agent neat --generations 250",
+    "plastic": f"{SMALL_CAR} --agent hyperneat --set agent.plasticity=hebb --generations 100",
     "series": "mso --agent near",
     "plain": f"{EXAMPLES}/plain_task.py:Corridor --agent {EXAMPLES}/plain_agent.py:QLearner --set agent.episodes=1 "
     "--generations 200",
