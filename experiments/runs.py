@@ -17,6 +17,7 @@ from nearglue.experiments.presets import preset
 from nearglue.experiments.run_folder import Budget, Progress, RunFolder, RunRecord, agent_or_champion
 from nearglue.experiments.run_loop import Callback, carry_on
 from nearglue.experiments.run_result import RunResult
+from nearglue.protocol.encoding import as_received
 from nearglue.protocol.keys import Keys
 from nearglue.settings import Settings, by_side, explained
 
@@ -80,7 +81,7 @@ def begin(
 ) -> RunResult:
     """A run on servers that are already there. `furnish` adds files to the new folder before the search."""
     task, agent, given = controller.env_hello["name"], controller.agent_hello["name"], plan.settings
-    served = controller.agent_hello.get("settings") or {}
+    served_env, served = (hello.get("settings") or {} for hello in (controller.env_hello, controller.agent_hello))
     spec = controller.init(plan.seed, given["env"], preset(task, agent) | served | given["agent"], plan.threads)
     if spec.series and plan.budget.target is not None:
         raise NearglueError("a series task takes no target: its score is known only after the search")
@@ -99,7 +100,7 @@ def begin(
         agent_at=controller.agent_at,
         directory=plan.directory,
         start_from=plan.legacy and plan.legacy.path,
-        given={"env": (controller.env_hello.get("settings") or {}) | given["env"], "agent": served | given["agent"]},
+        given=as_received({"env": served_env | given["env"], "agent": served | given["agent"]}),
         command=plan.command,
         versions=_versions(),
     )

@@ -23,6 +23,7 @@ from nearglue.maths import clip
 GENE_LIMITS = np.array([[-20, -20, -20, -5, -5, -4, -35], [3, 3, 2, 5, 5, 5, 8]], np.float64)
 FIRST_UNIT = 3  # a row of features is 1, the value, its change, and the state
 _SMALLEST_RIDGE = 1e-15
+_ROUNDING = 5e-17  # per feature. Under a ridge as small as the Gram matrix's own errors, refining would amplify them
 
 
 class Chain(NamedTuple):
@@ -64,6 +65,7 @@ def ridge_of(genes: Floats) -> float:
 
 def readouts(features: Floats, values: Floats, washout: int, ends: Ints, ridge: float) -> Iterator[Floats]:
     """For each end, the readout fitted to the values before it. The ridge is relative to each feature's size."""
+    ridge = max(ridge, _ROUNDING * features.shape[1])
     gram, moments, start = np.zeros((features.shape[1],) * 2), np.zeros(features.shape[1]), washout
     for end in ends.tolist():
         block = features[start:end]

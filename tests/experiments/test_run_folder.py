@@ -146,7 +146,7 @@ def test_out_may_be_what_a_run_left_that_was_killed_before_it_began():
     for name in ".lock", ".run.json.partial":
         Path("run", name).touch()
     run(faulty("Corridor"), TABULAR, out="run", coupling="local")
-    assert contents("run").keys() - {".lock"} == {RECORD, HISTORY, CHECKPOINT, PREVIOUS, "result.json"}
+    assert contents("run").keys() - {".lock"} == {RECORD, HISTORY, CHECKPOINT, PREVIOUS, "result.json", "report.html"}
 
 
 def test_two_processes_cannot_write_one_folder():
