@@ -11,6 +11,7 @@ from nearglue.experiments.reports.charts import Chart, Curve, chart
 from nearglue.experiments.reports.diagram import MOST_LINKS, diagram
 from nearglue.experiments.reports.pages import write_page
 from nearglue.experiments.run_folder import ANIMATION, CHAMPION, REPORT, RunFolder, RunRecord
+from nearglue.settings import Settings
 
 # Each chart's title, and its curves' columns.
 _CHARTS = {
@@ -46,7 +47,7 @@ def write_report(folder: RunFolder, path: Path | None = None) -> Path:
         animation=_embedded(folder.path / ANIMATION),
         forecast=forecast,
         forecast_plot=_embedded(folder.path / "forecast.png"),
-        settings=_flat({"env": record.env_settings, "agent": record.agent_settings}),
+        settings=_by_name({"env": record.env_settings, "agent": record.agent_settings}),
         command=repeating_command(record, result),
     )
 
@@ -64,16 +65,17 @@ def repeating_command(record: RunRecord, result: dict[str, Any] | None) -> str |
     }
     words += [word for option, value in options.items() if value is not None for word in (option, str(value))]
     given = {"env": record.env_settings, "agent": record.agent_settings} if record.given is None else record.given
-    return shlex.join(words + [word for name, value in _flat(given).items() for word in ("--set", f"{name}={value}")])
+    settings = _by_name(given)
+    try:
+        return shlex.join(
+            words + [word for name, value in settings.items() for word in ("--set", f"{name}={json.dumps(value)}")]
+        )
+    except TypeError:  # a value that the command line cannot give
+        return None
 
 
-def _flat(sides: dict[str, dict[str, Any]]) -> dict[str, str]:
-    """The values as `--set` reads them."""
-    pairs = ((f"{side}.{name}", value) for side, own in sides.items() for name, value in own.items())
-    return {
-        name: json.dumps(value, ensure_ascii=False, default=lambda x: getattr(x, "tolist", x.__repr__)())
-        for name, value in pairs
-    }
+def _by_name(sides: dict[str, Settings]) -> Settings:
+    return {f"{side}.{name}": value for side, own in sides.items() for name, value in own.items()}
 
 
 def _network(folder: RunFolder) -> dict[str, Any] | None:

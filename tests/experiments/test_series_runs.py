@@ -17,7 +17,8 @@ def files(result):
 
 @pytest.mark.parametrize(("task", "target"), [("mackey-glass", 3e-4), ("lorenz", 8e-4), ("mso", 1e-6)])
 def test_near_forecasts_the_papers_series(task, target):
-    result = run(task, settings={"env.variant": "paper"}, coupling="local")
+    """On Lorenz this seed drives the ridge down to where rounding would wreck the final fit."""
+    result = run(task, seed=28, settings={"env.variant": "paper"}, coupling="local")
     assert result.score < target
     assert (result.solved, result.warnings) == (None, [])
     assert result.evaluations <= 5000

@@ -12,7 +12,6 @@ from nearglue.agents.series.chain import Chain, readouts
 from nearglue.agents.series.free_running import tanh
 from nearglue.agents.series.paper_protocol import PaperProtocol
 from nearglue.agents.series.smoother import smooth
-from nearglue.environments.series import lorenz
 from nearglue.series import Column, SeriesRules
 
 from plain_networks import raw_outputs
@@ -50,15 +49,6 @@ def test_each_readout_is_a_ridge_fit_to_what_came_before_its_end():
         penalty = np.diag(np.sqrt(0.1) * np.linalg.norm(seen, axis=0))
         plain = np.linalg.lstsq(np.vstack([seen, penalty]), np.append(SERIES[10:end], np.zeros(6)))[0]
         np.testing.assert_allclose(readout, plain, rtol=1e-6)
-
-
-def test_no_ridge_is_so_small_that_rounding_takes_over_the_readout():
-    values = lorenz().training[:, 0] / 8
-    for seed in range(12):
-        drawn = np.random.default_rng(seed).uniform(-1, 1, (256, 5))
-        features = Chain.expressed(np.array([0.2, 0.4, -4.7, -2.8, -0.6, 1.6, 0]), drawn, -9, 9).listen(values)
-        least, safe = (next(readouts(features, values, 200, np.array([3000]), ridge)) for ridge in (1e-16, 1e-12))
-        assert np.abs(least).max() < 10 * np.abs(safe).max()
 
 
 def test_a_smoother_begins_as_a_least_squares_line_and_drifts_by_its_slope():
