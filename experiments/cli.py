@@ -102,7 +102,8 @@ def reproduce(
     study: Annotated[
         str,
         typer.Argument(
-            help="mountain-car, poles, job-scheduling, ablation, friedman, xor, records, t-maze, racing, racing-torcs or all."
+            help="mountain-car, poles, job-scheduling, ablation, friedman, xor, records, t-maze, racing, "
+            "racing-torcs or all."
         ),
     ],
     runs: Annotated[int | None, typer.Option(help="Runs for each cell. [default: the paper's]")] = None,
