@@ -1,4 +1,4 @@
-"""A first-person camera in shades of grey, with the view that TORCS has from the road. Rows run from the top.
+"""A first-person camera in shades of grey, with about the view that TORCS has from the road. Rows run downward.
 
 Each column follows one ray, and each pixel takes the mean over its height, so even a tiny picture changes smoothly.
 """
