@@ -31,11 +31,14 @@ CONTROLS = spaces.Box(-1, 1, (4,))
 LANE = np.zeros(1, np.int64)
 
 
-def ten_node_cppn(output_stop, seed):
+def ten_node_cppn(output_stop, seed, steepness=1.0):
     """Two hidden nodes of each function, each fed by three random inputs. Each output has all ten, and a bias."""
     random, links = np.random.default_rng(seed), []
     for node in range(FIRST_HIDDEN, FIRST_HIDDEN + 10):
-        links += [(source, node, 0, 0.5, random.normal()) for source in random.choice(INPUT_COUNT, 3, replace=False)]
+        links += [
+            (source, node, 0, 0.5, random.normal(0, steepness))
+            for source in random.choice(INPUT_COUNT, 3, replace=False)
+        ]
         links += [(node, output, 0.5, 1, random.normal(0, 0.3)) for output in range(INPUT_COUNT, output_stop)]
     links += [(BIAS, output, 0, 1, random.normal()) for output in range(INPUT_COUNT, output_stop)]
     return [(0, number, *link, 1) for number, link in enumerate(links)]
@@ -71,7 +74,7 @@ def seconds_per_frame(actor, frames):
 def full_size(rules):
     """Rows are built directly, since a plastic one is too long for a population that has to fit in a message."""
     inputs, observations = 180_009, spaces.Box(-1, 1, (180_009,))
-    frames, began = np.random.default_rng(0).uniform(-1, 1, (20, inputs)), time.process_time()
+    frames, began = np.random.default_rng(0).uniform(-1, 1, (12, inputs)), time.process_time()
     wiring = wire(full_size_substrate(), inputs, 4)
     output_stop, wiring_seconds = int(wiring.groups[:, -1].max()) + 1, time.process_time() - began
     (cppn,) = cppns(checked_genes(np.array(ten_node_cppn(output_stop, 0)), output_stop), output_stop)
@@ -115,10 +118,13 @@ def rule_costs():
 
 
 def es_speed(networks=50, steps=100):
-    """Each CPPN becomes a network, which then makes `steps` steps in float64. The best of three turns counts."""
+    """Each CPPN becomes a network, which then makes `steps` steps in float64. The best of three turns counts.
+
+    The CPPNs are steep, since smooth ones give networks with hardly a link.
+    """
     inputs, outputs = [(x, -1.0) for x in np.linspace(-1, 1, 8).tolist()], [(x, 1.0) for x in (-1.0, -0.3, 0.3, 1.0)]
     substrate = {"inputs": [{"name": "in", "points": inputs}], "outputs": [{"name": "out", "points": outputs}]}
-    genomes = [np.array(ten_node_cppn(FIRST_PATTERN + 1, seed)) + np.eye(8)[0] * seed for seed in range(networks)]
+    genomes = [np.array(ten_node_cppn(FIRST_PATTERN + 1, seed, 4.0)) + np.eye(8)[0] * seed for seed in range(networks)]
     spec, lanes = TaskSpec(spaces.Box(-1, 1, (8,)), CONTROLS), np.arange(networks)
     frames = np.random.default_rng(0).uniform(-1, 1, (steps, 8))
     plain_genomes, plain_frames = [genome.tolist() for genome in genomes], frames.tolist()

@@ -26,16 +26,16 @@ SOLVED, CONFIRMATIONS = 395.0, 25
 @validate_call
 def t_maze(variant: Variant = "standard") -> CompiledTask:
     """Find the high reward again after it has moved to the other arm."""
-    return _task(colour_pairs=1, generations=1000)
+    return _task(colour_pairs=1)
 
 
 @validate_call
 def t_maze_nonlinear(variant: Variant = "standard") -> CompiledTask:
     """The T-maze with two pairs of reward colours, which no single threshold tells apart."""
-    return _task(colour_pairs=2, generations=2000)
+    return _task(colour_pairs=2)
 
 
-def _task(colour_pairs: int, generations: int) -> CompiledTask:
+def _task(colour_pairs: int) -> CompiledTask:
     def start(episode: Episode) -> State:
         side = 1.0 if uniform(episode, 0) < 0.5 else -1.0
         return 0.0, 0.0, 0.0, side, float(int(uniform(episode, 1) * float(colour_pairs)))
@@ -54,7 +54,7 @@ def _task(colour_pairs: int, generations: int) -> CompiledTask:
         observe=_observe,
         rules=Rules(
             max_steps=MAX_STEPS,
-            generations=generations,
+            generations=1000,
             episodes=16,
             search_starts=four,
             input_ranges=[(-1, 1)] * 3 + [(0, 1)],  # walls reach a network as 0 or 1, and the colour from -1 to 1

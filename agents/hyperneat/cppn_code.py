@@ -9,8 +9,8 @@ import math
 
 from nearglue.maths import Rows, multiply_add, where
 
-BLOCK = 64
-STRIDE = BLOCK + 8  # rows a power of two apart would compete for the same cache lines
+BLOCK, SLACK = 64, 8  # a loop may run on into the slack, to fill its last vector
+STRIDE = BLOCK + SLACK  # and rows a power of two apart would compete for the same cache lines
 SINE, GAUSSIAN, SIGMOID, ABSOLUTE, IDENTITY = FUNCTIONS = -1, -2, -3, -4, -5
 
 # The nodes that every CPPN has. Its outputs follow.

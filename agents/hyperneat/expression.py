@@ -66,7 +66,8 @@ def _express(
         wanted, header = np.full(1, weight_output), headers[number]
         _query(program, nodes, wanted, positions, sources[start:stop], targets[start:stop], 1.0, 1.0, weights[start:])
         for link in range(start, stop):
-            weights[link] = np.sign(weights[link]) * limit * max(abs(weights[link]) - threshold, 0.0) / (1 - threshold)
+            strength = limit * max(abs(weights[link]) - threshold, 0.0) / (1 - threshold)
+            weights[link] = np.sign(weights[link]) * min(strength, limit)
             header[rows.LINK_COUNT] += weights[link] != 0.0
         plan = program, program[:0], outputs
         if iterated:

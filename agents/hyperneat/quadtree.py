@@ -44,17 +44,22 @@ class Quadtree:
             levels.append(children)
         return np.concatenate(levels)
 
+    @cached_property
+    def _points(self) -> tuple[Floats, Floats, Floats]:
+        """Of the inputs that are read, the cells' centres and the outputs."""
+        return self.positions[self.read], self.cells[:, :2].copy(), self.positions[-self.outputs :]
+
     def wire(self, cppn: Cppn) -> Wiring:
         """Hidden neurons are updated in the order of the rounds that found them, and then the outputs."""
-        fixed, centres = len(self.positions), np.ascontiguousarray(self.cells[:, :2])
-        from_inputs = self._search(cppn, self.positions[self.read], outward=True)
+        fixed, (inputs, centres, outputs) = len(self.positions), self._points
+        from_inputs = self._search(cppn, inputs, outward=True)
         between, known = np.zeros((len(centres),) * 2, np.bool_), from_inputs.any(axis=0)
         rounds = [known]
         while len(rounds) <= self.iterations and rounds[-1].any():
             between[rounds[-1]] = self._search(cppn, centres[rounds[-1]], outward=True)
             rounds.append(between.any(axis=0) & ~known)
             known = known | rounds[-1]
-        to_outputs = self._search(cppn, self.positions[-self.outputs :], outward=False) & known
+        to_outputs = self._search(cppn, outputs, outward=False) & known
 
         useful = to_outputs.any(axis=0)
         while (more := between[:, useful].any(axis=1) & ~useful).any():
@@ -101,7 +106,7 @@ def _search(
         while done < length:
             parent = queue[done]
             done += 1
-            _query_around(part, stage, x, y, outward, cells[parent], 0.5, _CORNERS, four)
+            _query_around(part, stage, x, y, outward, cells, parent, 0.5, _CORNERS, four)
             for corner in range(4):
                 child, value = 4 * parent + 1 + corner, four[corner]
                 values[child], leaves[child, 0], leaves[child, 1], leaves[child, 2] = value, 1.0, value, value * value
@@ -124,20 +129,20 @@ def _search(
                     queue[length] = child
                     length += 1
                 elif abs(value) > weakest:
-                    _query_around(part, stage, x, y, outward, cells[child], 2.0, _SIDES, four)
+                    _query_around(part, stage, x, y, outward, cells, child, 2.0, _SIDES, four)
                     across = min(abs(four[0] - value), abs(four[1] - value))
                     along = min(abs(four[2] - value), abs(four[3] - value))
                     found[neuron, child] = max(across, along) > band
 
 
 def _query_around(
-    program: Floats, stage: Floats, x: float, y: float, outward: bool, cell: Floats, half_widths: float,
-    directions: tuple[tuple[float, float], ...], into: Floats,
+    program: Floats, stage: Floats, x: float, y: float, outward: bool, cells: Floats, cell: int,
+    half_widths: float, directions: tuple[tuple[float, float], ...], into: Floats,
 ) -> None:  # fmt: skip
     """The CPPN's weight output between the neuron at (x, y) and four points around a cell's centre."""
     for link in range(4):
-        free_x = cell[0] + half_widths * cell[2] * directions[link][0]
-        free_y = cell[1] + half_widths * cell[2] * directions[link][1]
+        free_x = cells[cell, 0] + half_widths * cells[cell, 2] * directions[link][0]
+        free_y = cells[cell, 1] + half_widths * cells[cell, 2] * directions[link][1]
         if outward:
             place(stage, link, x, y, free_x, free_y)
         else:

@@ -22,10 +22,13 @@ def place(stage: Floats, link: int, x1: float, y1: float, x2: float, y2: float) 
 
 def evaluate(program: Floats, stage: Floats, count: int) -> None:
     """Afterwards the stage has each target node's value for the `count` links that were placed."""
-    for operation in range(len(program)):
-        for link in range(count):
-            stage[int(program[operation, 0]) * STRIDE + link] = 0.0
-    run_program(rows_at(program, 0, 1), 0, program.size, rows_at(stage, 0, 1), 0, count)
+    operations, values, cleared = rows_at(program, 0, 1), rows_at(stage, 0, 1), -1
+    for operation in range(0, program.size, 3):
+        target = int(operations[operation])
+        for link in range(count if target != cleared else 0):
+            values[target * STRIDE + link] = 0.0
+        cleared = target
+    run_program(operations, 0, program.size, values, 0, count)
 
 
 def needed_part(program: Floats, nodes: int, wanted: Ints) -> Floats:

@@ -8,6 +8,7 @@ from nearglue.agents.hyperneat.cppn_code import (
     BLOCK,
     CHANGING_INPUTS,
     INPUT_COUNT,
+    SLACK,
     SOURCE_OUTPUT,
     STRIDE,
     TARGET_OUTPUT,
@@ -17,7 +18,7 @@ from nearglue.agents.hyperneat.cppn_code import (
     run_program,
     sigmoid,
 )
-from nearglue.agents.hyperneat.rows import STEPS, TRACES_PER_SIGNAL, VALUES, WINDOW, Places
+from nearglue.agents.hyperneat.rows import STEPS, VALUES, WINDOW, Places
 from nearglue.maths import Rows, clip, multiply_add, where
 
 # The CPPN's outputs for the rules. The mixtures are the history rule's m: four lines of three.
@@ -25,6 +26,8 @@ ETA, A, B, C, FIRST_MIXTURE = range(INPUT_COUNT, INPUT_COUNT + 5)
 RULE_OUTPUTS = range(ETA, FIRST_MIXTURE + 12)
 
 _EPSILON_SQUARED, _LARGEST_RATIO = 1e-6, 3.0
+
+Three = tuple[float, float, float]
 
 
 class Block(NamedTuple):
@@ -77,7 +80,7 @@ def _abc(row: Rows, memory: Rows, places: Places, block: Block) -> None:
     for link in range(block.size):
         source, target = _ends(row, memory, block, link)
         at = block.parameters + link
-        _change(memory, block, link, row[at] * _mixed(row, at + BLOCK, source * target, source, target))
+        _change(memory, block, link, row[at] * _mixed(row, at + BLOCK, (source * target, source, target)))
 
 
 def _iterated(row: Rows, memory: Rows, places: Places, block: Block) -> None:
@@ -96,13 +99,10 @@ def _iterated(row: Rows, memory: Rows, places: Places, block: Block) -> None:
         _change(memory, block, link, clip(memory[output + link], -1.0, 1.0))
 
 
-def _mixed(row: Rows, at: int, first: float, second: float, third: float) -> float:
+def _mixed(row: Rows, at: int, values: Three) -> float:
     """Weighs three values by three of a link's parameters."""
+    first, second, third = values
     return multiply_add(row[at + 2 * BLOCK], third, multiply_add(row[at + BLOCK], second, row[at] * first))
-
-
-def _basis(x: float) -> tuple[float, float, float]:
-    return math.sin(x), gaussian(x), sigmoid(x)
 
 
 def _history(printed: bool) -> Rule:
@@ -120,45 +120,72 @@ def _history(printed: bool) -> Rule:
             for signal in range(signals):
                 memory[totals + signal] += memory[line + signal]
                 memory[line + signal] = memory[newer + signal]
-        for signal in range(signals):
-            at = places.traces + TRACES_PER_SIGNAL * signal
-            now, before = memory[VALUES + signal], share * memory[totals + signal]
-            memory[at], memory[at + 1], memory[at + 2] = _basis(now)
-            memory[at + 3], memory[at + 4], memory[at + 5] = _basis(before)
+        _trace(memory, VALUES, 1.0, signals, places.traces, signals)
+        _trace(memory, totals, share, signals, places.traces + 3 * signals, signals)
 
     def adapt(row: Rows, memory: Rows, places: Places, block: Block) -> None:
-        present, past = places.stage, places.stage + STRIDE
+        """Several short loops, since one long chain of divisions would keep the processor waiting."""
+        present, past, lines = places.stage, places.stage + STRIDE, places.stage + 2 * STRIDE
+        _target_products(row, memory, places, block, present, past)
         for link in range(block.size):
-            source = places.traces + TRACES_PER_SIGNAL * int(row[block.sources + link])
-            target = places.traces + TRACES_PER_SIGNAL * int(row[block.targets + link])
-            summed, at = target + TRACES_PER_SIGNAL * (places.sums - VALUES), block.parameters + BLOCK + link
-            now = _product(row, at, memory, source, summed, target)
-            before = _product(row, at, memory, source + 3, summed + 3, target + 3)
-            memory[present + link], memory[past + link] = now, before
+            now, before = _traces(memory, places.traces + int(row[block.sources + link]), places.signals)
+            psi = block.parameters + BLOCK + link
+            memory[lines + link], memory[lines + STRIDE + link] = _mixed(row, psi, now), _mixed(row, psi, before)
         full, factor = memory[STEPS] >= row[WINDOW], row[WINDOW] - 1.0 if printed else 1.0
-        sine_of_one, gaussian_of_one, sigmoid_of_one = _basis(1.0)
         for link in range(block.size):
-            now, before = factor * memory[present + link], memory[past + link]
-            ratio = (now * before + _EPSILON_SQUARED) / (before * before + _EPSILON_SQUARED)
-            sine, bell, rise = _basis(clip(ratio, -_LARGEST_RATIO, _LARGEST_RATIO))
+            p = factor * memory[lines + link] * memory[present + link]
+            q = memory[lines + STRIDE + link] * memory[past + link]
+            ratio = (p * q + _EPSILON_SQUARED) / (q * q + _EPSILON_SQUARED)
+            memory[present + link] = clip(ratio, -_LARGEST_RATIO, _LARGEST_RATIO)
+        _trace(memory, present, 1.0, block.size, lines, STRIDE)
+        sine_of_one, gaussian_of_one, sigmoid_of_one = math.sin(1.0), gaussian(1.0), sigmoid(1.0)
+        for link in range(block.size):
+            (sine, bell, rise), _ = _traces(memory, lines + link, STRIDE)
             eta, zeta = block.parameters + link, block.parameters + 10 * BLOCK + link
             if printed:
                 old = memory[block.weights + link]
-                new = bounded(_mixed(row, zeta, sine, bell, rise), block.limit, old)
+                new = bounded(_mixed(row, zeta, (sine, bell, rise)), block.limit, old)
                 memory[block.weights + link] = where(full, new, old)
             else:
-                gap = _mixed(row, zeta, sine - sine_of_one, bell - gaussian_of_one, rise - sigmoid_of_one)
+                gap = _mixed(row, zeta, (sine - sine_of_one, bell - gaussian_of_one, rise - sigmoid_of_one))
                 _change(memory, block, link, where(full, row[eta] * gap, 0.0))
 
     kind = "substrate-history-printed" if printed else "substrate-history"
     return Rule(kind, (ETA, *range(FIRST_MIXTURE, RULE_OUTPUTS.stop)), adapt, remember, windowed=True)
 
 
-def _product(row: Rows, at: int, memory: Rows, source: int, summed: int, target: int) -> float:
-    """Eq. 1's product of three mixtures, from the traces of a link's three signals."""
-    first = _mixed(row, at, memory[source], memory[source + 1], memory[source + 2])
-    second = _mixed(row, at + 3 * BLOCK, memory[summed], memory[summed + 1], memory[summed + 2])
-    return first * second * _mixed(row, at + 6 * BLOCK, memory[target], memory[target + 1], memory[target + 2])
+def _trace(memory: Rows, origin: int, scale: float, count: int, into: int, line: int) -> None:
+    """Write a line for each basis function of `count` values. A single loop for all three would not vectorise."""
+    for index in range(count):
+        memory[into + index] = math.sin(scale * memory[origin + index])
+    for index in range(count):
+        memory[into + line + index] = gaussian(scale * memory[origin + index])
+    for index in range(count):
+        memory[into + 2 * line + index] = sigmoid(scale * memory[origin + index])
+
+
+def _traces(memory: Rows, at: int, line: int) -> tuple[Three, Three]:
+    """The basis functions of a signal, and of its past."""
+    now = memory[at], memory[at + line], memory[at + 2 * line]
+    return now, (memory[at + 3 * line], memory[at + 4 * line], memory[at + 5 * line])
+
+
+def _target_products(row: Rows, memory: Rows, places: Places, block: Block, present: int, past: int) -> None:
+    """The second and third factors of Eq. 1's products. A target's links share their signals, so they vectorise."""
+    second, third = block.parameters + 4 * BLOCK, block.parameters + 7 * BLOCK
+    start = 0
+    while start < block.size:
+        target, stop = row[block.targets + start], start + 1
+        while stop + 4 <= block.size and row[block.targets + stop + 3] == target:
+            stop += 4
+        while stop < block.size and row[block.targets + stop] == target:
+            stop += 1
+        sum_now, sum_before = _traces(memory, places.traces + places.sums - VALUES + int(target), places.signals)
+        now, before = _traces(memory, places.traces + int(target), places.signals)
+        for link in range(start, stop + (start - stop) % SLACK):  # whole vectors: the next target overwrites the rest
+            memory[present + link] = _mixed(row, second + link, sum_now) * _mixed(row, third + link, now)
+            memory[past + link] = _mixed(row, second + link, sum_before) * _mixed(row, third + link, before)
+        start = stop
 
 
 RULES = {

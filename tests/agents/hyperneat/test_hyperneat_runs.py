@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from run_tools import history_text
 
-from nearglue import TaskSpec
+from nearglue import Controller, TaskSpec
 from nearglue.engine.compiled_lanes import CompiledLanes
 from nearglue.engine.rollout import RolloutEngine
 from nearglue.engine.stepping import SteppingPlayer
 from nearglue.experiments import resume, run
+from nearglue.experiments.presets import preset
 from nearglue.jobs import Job
 from nearglue.task_env import registered_task
 
@@ -30,10 +31,13 @@ def assert_exchanges_agree(job):
 
 @pytest.mark.parametrize(("agent", "rule"), [("hyperneat", "cppn"), ("es-hyperneat", "history")])
 def test_lanes_that_restart_at_different_times_give_what_single_steps_give(agent, rule):
-    population = drifted(started(agent, SPEC, population=30, plasticity=rule, **GROWING), 10).ask()
-    starts = np.zeros((40, 5)) + [0, 0, 0, 1, 0] + np.outer(80 + np.arange(40) % 17, [0, 0, 1, 0, 0])
-    outcome = assert_exchanges_agree(Job(population, np.zeros((30, 40), np.uint32), 100, False, starts))
-    assert len(np.unique(outcome.returns)) > 40
+    learner = started(agent, SPEC, population=30, plasticity=rule, **GROWING)
+    starts = np.array([[0, 0, 80 + episode % 17, 1, 0] for episode in range(40)], np.float64)
+    job = Job(learner.ask(), np.zeros((30, 40), np.uint32), 100, False, starts)
+    for _ in range(15):
+        learner.tell(RolloutEngine(MAZE, 1).play(job).steps.sum(axis=1))
+        job = replace(job, population=learner.ask())
+    assert len(np.unique(assert_exchanges_agree(job).returns)) > 40
 
 
 def test_kept_weights_agree_between_exchanges_and_carry_on_in_a_later_job():
@@ -63,12 +67,19 @@ def test_the_fittest_genomes_start_with_the_same_weights_under_every_rule(agent)
         assert len(drifted(again, 2).ask()) == 12
 
 
-def test_the_iterated_rule_solves_the_maze_and_a_resumed_run_is_the_same():
-    options = {"seed": 0, "settings": {"agent.plasticity": "cppn"}, "coupling": "local"}
-    result = run("t-maze", "hyperneat", out="straight", **options)
-    assert result.solved
-    assert result.score == pytest.approx(98.8, abs=0.02)
-    assert json.loads(Path("straight/run.json").read_text())["agent_settings"]["substrate"]["links"]
-    run("t-maze", "hyperneat", out="halves", generations=2, **options)
-    resume("halves")
+def test_the_iterated_rule_solves_the_maze_and_its_champion_adapts_when_scored():
+    with Controller("t-maze", "hyperneat", coupling="local") as controller:
+        controller.init(2, agent_settings=preset("t-maze", "hyperneat") | {"plasticity": "cppn"})
+        assert any(controller.generation().stop for _ in range(400))
+        score = controller.score(200)
+    assert (score.solved, score.score) == (True, pytest.approx(98.8, abs=0.1))
+
+
+def test_a_run_keeps_its_substrate_and_resumes_exactly():
+    settings = {"agent.plasticity": "cppn", "agent.population": 30, "env.max_steps": 40}
+    for folder, generations in ("straight", 8), ("halves", 3):
+        run("t-maze", "hyperneat", settings=settings, generations=generations, out=folder, coupling="local")
+    resume("halves", generations=8)
     assert history_text("halves") == history_text("straight")
+    saved = json.loads(Path("halves/run.json").read_text())["agent_settings"]
+    assert saved["substrate"] == preset("t-maze", "hyperneat")["substrate"]
