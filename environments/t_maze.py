@@ -57,7 +57,7 @@ def _task(colour_pairs: int) -> CompiledTask:
             generations=1000,
             episodes=16,
             search_starts=four,
-            input_ranges=[(-1, 1)] * 3 + [(0, 1)],  # walls reach a network as 0 or 1, and the colour from -1 to 1
+            input_ranges=[(-1.0, 1.0)] * 3 + [(0.0, 1.0)],  # walls stay 0 or 1; the colour is stretched
             final_tests=tests,
         ),
     )
