@@ -74,7 +74,7 @@ class _Axis:
         power = 10.0 ** math.floor(math.log10(rough))
         step = max(next(power * size for size in (1, 2, 5, 10) if power * size >= rough), whole)
         first = math.floor(low / step)
-        self._values: Floats = step * np.arange(first, max(math.ceil(high / step), first + 1) + 1)
+        self._values = np.arange(first, max(math.ceil(high / step), first + 1) + 1, dtype=np.float64) * step
         self._ends = start, end
 
     def place(self, values: Floats) -> Floats:
