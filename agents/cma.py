@@ -13,16 +13,22 @@ import numpy as np
 from nearglue.arrays import Floats
 
 SPREAD_RANGE = 1e-9, 1e3  # where saturated outputs reward ever larger weights, it would grow until it overflowed
-MOST_CORRELATED = 200  # coordinates; beyond this, correlations cost more time than they save
+MOST_CORRELATED = 300  # coordinates; beyond this, correlations cost more time than they save
+_FEWEST_FOR_QUICK_SPREADS = 10  # draws; with fewer, spreads that are learned apart mostly follow chance
+_COORDINATES_PER_DELAY = 25  # correlations change slowly in a large space, so `root` is renewed less often
 
 
 @dataclass
 class Gaussian:
-    """A sample is `mean + spread * (root @ z)`. `root` is empty where correlations are not learned."""
+    """A sample is `mean + spread * (root @ z)`. `root` is empty where correlations are not learned.
+
+    `pending` is what has been learned about them since `root` was renewed.
+    """
 
     mean: Floats
     spread: Floats
     root: Floats
+    pending: Floats
     paths: Floats
     condition: float = 1.0
     updates: int = 0
@@ -30,7 +36,8 @@ class Gaussian:
     @classmethod
     def around(cls, mean: Floats, spread: Floats) -> Self:
         size = len(mean)
-        return cls(mean, spread, np.eye(size if size <= MOST_CORRELATED else 0), np.zeros((3, size)))
+        root = np.eye(size if size <= MOST_CORRELATED else 0)
+        return cls(mean, spread, root, np.zeros_like(root), np.zeros((3, size)))
 
     def extended(self, mean: Floats, spread: Floats) -> Self:
         """With further coordinates, which are not correlated with the present ones."""
@@ -75,9 +82,10 @@ class Gaussian:
         weights = good + bad * size / np.maximum((draws**2).sum(axis=1), size / 2)
         total = (good + bad).sum()
 
-        one, many, _ = rates[1]
-        change = one * (self.paths[2] ** 2 - 1) + many * (weights @ draws**2 - total)
-        self.spread = self.spread * np.exp(change.clip(-1, 1) / (2 * self._damping()))
+        if count >= _FEWEST_FOR_QUICK_SPREADS or not len(self.root):
+            one, many, _ = rates[1]
+            change = one * (self.paths[2] ** 2 - 1) + many * (weights @ draws**2 - total)
+            self.spread = self.spread * np.exp(change.clip(-1, 1) / (2 * self._damping()))
         if len(self.root):
             self._reshape(draws, weights, total, *rates[0][:2])
         expected = math.sqrt(size * (1 - (1 - path_rate) ** (2 * self.updates))) * (1 - 1 / (4 * size))
@@ -94,10 +102,16 @@ class Gaussian:
 
     def _reshape(self, draws: Floats, weights: Floats, total: float, one: float, many: float) -> None:
         identity = np.eye(len(self.mean))
-        change = one * (np.outer(self.paths[1], self.paths[1]) - identity) + many * (
-            (draws.T * weights) @ draws - total * identity
+        change = (
+            self.pending
+            + one * (np.outer(self.paths[1], self.paths[1]) - identity)
+            + many * ((draws.T * weights) @ draws - total * identity)
         )
-        change *= min(1.0, 0.75 / max(float(np.linalg.norm(change)), 1e-300))  # keeps the result positive definite
+        waits = self.updates % math.ceil(len(self.mean) / _COORDINATES_PER_DELAY)
+        self.pending = change if waits else np.zeros_like(change)
+        if waits:
+            return
+        change *= min(1.0, 0.75 / max(-float(np.linalg.eigvalsh(change)[0]), 1e-300))  # stays positive definite
         covariance = self.root @ (identity + change) @ self.root
         scales = np.sqrt(np.diag(covariance))
         values, vectors = np.linalg.eigh(covariance / np.outer(scales, scales))

@@ -1,4 +1,4 @@
-"""What random play says about the changes of a task's inputs."""
+"""What random play says about the sizes and the changes of a task's inputs."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,8 @@ from nearglue.arrays import Flags, Floats
 from nearglue.contract import TaskSpec
 
 _USUAL_GAIN = 5.0  # where nothing was measured
+_FARTHEST_ORIGIN = 3.0  # standard deviations from the mean
+_LARGEST_INPUT = 5.0  # so that a rare event does not swamp the network
 _PROPORTIONAL = 0.99
 _MOST_COMPARED = 1000  # inputs; the pairs grow with their square
 
@@ -17,6 +19,25 @@ class Senses(NamedTuple):
 
     gains: Floats
     telling: Flags
+
+
+def typical_ranges(spec: TaskSpec, ranges: Floats) -> Floats:
+    """Ranges that give every input one typical size, where `ranges` follow its bounds or its extremes.
+
+    Zero stays zero unless it is far from all that was seen. It tends to be the goal, or a flag that is off, and an
+    input that rests anywhere else acts as a bias, which every weight must then balance.
+    """
+    seen = np.ma.masked_invalid(
+        np.concatenate([spec.observations.features(one) for one in spec.random_play], dtype=float)
+    )
+    mean, leeway = seen.mean(axis=0), _FARTHEST_ORIGIN * seen.std(axis=0)
+    origin = mean - np.clip(mean, -leeway, leeway)
+    distances = abs(seen - origin)
+    reach = np.maximum(2 * np.sqrt((distances**2).mean(axis=0)), distances.max(axis=0) / _LARGEST_INPUT)
+    typical = np.ma.filled(origin, np.nan)[:, None] + np.ma.filled(reach, np.nan)[:, None] * [-1, 1]
+    real = np.repeat(spec.observations.choices, spec.observations.widths) == 0
+    varies = np.ma.filled(seen.max(axis=0) > seen.min(axis=0), False) & np.isfinite(typical).all(axis=1)
+    return np.where((real & varies & (typical[:, 0] < typical[:, 1]))[:, None], typical, ranges)
 
 
 def measure_senses(spec: TaskSpec, ranges: Floats) -> Senses:

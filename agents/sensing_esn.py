@@ -71,4 +71,10 @@ def pack_chains(units: int, gains: Floats, weights: Floats) -> Floats:
     return np.hstack([np.tile([units, *gains], (len(weights), 1)), weights])
 
 
+def stack_chains(groups: list[Floats]) -> Floats:
+    """Rows of several sizes as one array. The shorter ones end in zeros, which are never read."""
+    width = max(rows.shape[1] for rows in groups)
+    return np.vstack([np.pad(rows, [(0, 0), (0, width - rows.shape[1])]) for rows in groups])
+
+
 SENSING_ESN = PolicyKind(_build, _memory_size)

@@ -75,6 +75,7 @@ class TaskSpec:
     compiled: bool = False
     lanes: int = 1
     random_play: tuple[Floats, ...] = ()  # for a learner: the packed observations of each random episode
+    measured_ranges: bool = False  # `rules.input_ranges` come from that play, not from the task
 
     @cached_property
     def observations(self) -> Packer:

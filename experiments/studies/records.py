@@ -1,4 +1,6 @@
-"""The default agent beside the paper's best figures, on standard physics, with and without input changes."""
+"""The default agent beside the paper's best figures, on standard physics, and what each of its parts is worth."""
+
+from collections.abc import Sequence
 
 from nearglue.experiments.studies import poles
 from nearglue.experiments.studies.findings import (
@@ -11,6 +13,8 @@ from nearglue.experiments.studies.findings import (
     solved_count,
 )
 from nearglue.experiments.studies.lab import Cell, Lab
+from nearglue.experiments.studies.protocol import Run
+from nearglue.settings import Settings
 
 BEST_GP = {
     "mountain-car": -51.3,
@@ -19,32 +23,88 @@ BEST_GP = {
     "mountain-car-3d-no-velocity": -178,
     "job-scheduling": -5190,
 }
-POLE_GENERATIONS = 1700  # about 10,000 evaluations
+CAR_RUNS, CAR_ABLATION_RUNS, POLE_ABLATION_RUNS = 30, 3, 10
+POLE_EVALUATIONS = 10_200
+JOB_GENERATIONS = 60  # a tenth of its budget: by then it is on a plateau, and its steps are the dearest
+
+_NEVER_STUCK: Settings = {"agent.stagnation": 10**9}
+_NO_CHANGES: Settings = {"agent.input_changes": False}
+_NO_AVERAGING: Settings = {"agent.averaging": False}
+PLAIN_CMA_ES: Settings = {"agent.initial_units": 6, "agent.race": 0, "agent.typical_scales": False}
+PLAIN_CMA_ES |= _NEVER_STUCK | _NO_CHANGES | _NO_AVERAGING
+_POLE_POPULATION = 6  # the default
+_PLAIN_POLE_POPULATION = 16  # the usual 4 + 3 ln n, for about 60 weights
+
+CAR_VARIANTS: dict[str, Settings] = {
+    "Without input changes": _NO_CHANGES,
+    "Without new species": _NEVER_STUCK,
+    "Without averaging": _NO_AVERAGING,
+    "Without shared starts": {"agent.shared_starts": False},
+    "Plain CMA-ES": PLAIN_CMA_ES,
+}
+POLE_VARIANTS: dict[str, Settings] = {
+    "Without input changes": _NO_CHANGES,
+    "Without new species": _NEVER_STUCK,
+    "Plain CMA-ES": PLAIN_CMA_ES | {"agent.population": _PLAIN_POLE_POPULATION},
+}
+_ABLATED_CAR = "mountain-car-3d-no-velocity"  # the hardest
 
 
 def study(lab: Lab) -> Findings:
-    cells: dict[str, dict[str, Cell]] = {}
-    for task in *BEST_GP, *poles.QUOTED_BEST:
-        count, generations = (30, None) if task in BEST_GP else (poles.RUNS, POLE_GENERATIONS)
-        cells[task] = {"near": Cell(task, "near", count, generations=generations)}
-        if task.endswith(("no-velocity", "damped")):
-            cells[task]["without changes"] = Cell(task, "near", count, {"agent.input_changes": False}, generations)
+    cells = {task: _cells(task) for task in (*BEST_GP, *poles.QUOTED_BEST)}
     runs = lab.measure("records", [cell for variants in cells.values() for cell in variants.values()])
+    results = {task: {name: runs[cell] for name, cell in variants.items()} for task, variants in cells.items()}
 
-    returns: list[list[object]] = []
-    counts: list[list[object]] = []
-    figure, axes = panels(len(cells), columns=4)
-    for (task, variants), panel in zip(cells.items(), axes, strict=True):
-        own = {name: runs[cell] for name, cell in variants.items()}
-        if task in BEST_GP:
-            ours = [str(estimate(each, "gp")) for each in own.values()]
-            returns.append([task, Published(BEST_GP[task]), *[*ours, ""][:2]])
-        else:
-            ours = [f"{estimate(each, 'evaluations')} ({solved_count(each)})" for each in own.values()]
-            counts.append([task, Published(poles.QUOTED_BEST[task]), *[*ours, ""][:2]])
-        plot_spread(panel, task, "gp" if task in BEST_GP else "evaluations", own)
+    def row(task: str, best: float, variants: Sequence[str]) -> list[object]:
+        own = results[task]
+        return [task, Published(best), *(_figure(own[name]) if name in own else "" for name in ("near", *variants))]
+
+    baselines, ablated = ["Without input changes", "Plain CMA-ES"], results[_ABLATED_CAR]
+    like_for_like = ablated | {"near": ablated["near"][: len(ablated["Plain CMA-ES"])]}
     tables = [
-        Table("Mean return of the champion", ["Task", "The paper's best", "near", "Without input changes"], returns),
-        Table("Evaluations to solve", ["Task", "Best that it quotes", "near", "Without input changes"], counts),
+        Table(
+            "Mean return of the champion",
+            ["Task", "The paper's best", "near", *baselines],
+            [row(task, best, baselines) for task, best in BEST_GP.items()],
+        ),
+        Table(
+            "Evaluations to solve",
+            ["Task", "Best that it quotes", "near", *POLE_VARIANTS],
+            [row(task, best, list(POLE_VARIANTS)) for task, best in poles.QUOTED_BEST.items()],
+        ),
+        Table(
+            f"Each part of near on {_ABLATED_CAR}, on the same seeds",
+            ["Variant", "Mean return"],
+            [[name, _figure(own)] for name, own in like_for_like.items()],
+        ),
     ]
+    figure, axes = panels(len(cells), columns=4)
+    for (task, own), panel in zip(results.items(), axes, strict=True):
+        shown = {name: own[name] for name in ("near", *baselines) if name in own}
+        plot_spread(panel, task, "gp" if task in BEST_GP else "evaluations", shown)
     return Findings(tables, figure)
+
+
+def _cells(task: str) -> dict[str, Cell]:
+    is_blind, is_pole = task.endswith(("no-velocity", "damped")), task in poles.QUOTED_BEST
+
+    def cell(settings: Settings) -> Cell:
+        if not is_pole:
+            generations = JOB_GENERATIONS if task == "job-scheduling" else None
+            return Cell(task, "near", CAR_ABLATION_RUNS if settings else CAR_RUNS, settings, generations)
+        runs = POLE_ABLATION_RUNS if settings else poles.RUNS
+        return Cell(
+            task, "near", runs, settings, POLE_EVALUATIONS // settings.get("agent.population", _POLE_POPULATION)
+        )
+
+    variants = POLE_VARIANTS if is_pole else CAR_VARIANTS
+    if not is_pole and task != _ABLATED_CAR:
+        variants = {name: variants[name] for name in ("Without input changes", "Plain CMA-ES")}
+    chosen = {name: settings for name, settings in variants.items() if is_blind or settings is not _NO_CHANGES}
+    return {name: cell(settings) for name, settings in ({"near": {}} | chosen).items()}
+
+
+def _figure(runs: Sequence[Run]) -> str:
+    if runs[0].solved is None:
+        return str(estimate(runs, "gp"))
+    return f"{estimate(runs, 'evaluations')} ({solved_count(runs)})"

@@ -61,7 +61,7 @@ def init_learner(learner: Learner, spec: TaskSpec, environment: Lanes) -> Tally:
     played = play_at_random(environment, spec, episodes)
     if played and rules.input_ranges is None:
         rules = replace(rules, input_ranges=measure_input_ranges(spec.observations, played).tolist())
-    learner.init(replace(spec, rules=rules, random_play=played))
+    learner.init(replace(spec, rules=rules, random_play=played, measured_ranges=rules is not spec.rules))
     steps = sum(len(observations) - 1 for observations in played)
     return Tally(evaluations=episodes if rules.fixed_start else min(episodes, 1), episodes=episodes, steps=steps)
 

@@ -1,5 +1,9 @@
 """The default agent: its optimiser, its network, what it measures, and its budget."""
 
+from collections import Counter
+from dataclasses import replace
+from itertools import groupby
+
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -9,9 +13,12 @@ from hypothesis import strategies as st
 from nearglue import AskTell, Controller, Policy, Population, Rules, TaskSpec
 from nearglue.agents import Near
 from nearglue.agents.cma import MOST_CORRELATED, Gaussian
-from nearglue.agents.senses import measure_senses
+from nearglue.agents.senses import measure_senses, typical_ranges
 from nearglue.agents.sensing_esn import block_sizes, pack_chains
 from nearglue.experiments import resume, run
+from nearglue.protocol.encoding import as_received, encode
+
+from plain_networks import drifted, started
 
 INPUTS, OUTPUTS = 3, 2
 SPEC = TaskSpec(spaces.Box(-1, 1, (INPUTS,), np.float64), spaces.Box(-np.inf, np.inf, (OUTPUTS,), np.float64))
@@ -32,7 +39,7 @@ def test_the_gaussian_learns_a_narrow_valley_that_is_not_along_an_axis():
 
 def test_in_a_large_space_the_gaussian_still_learns_each_spread():
     size = MOST_CORRELATED + 10
-    assert minimised(lambda x: ((x * np.logspace(0, 2, size)) ** 2).sum(axis=1), size, 1500) < 1e-3
+    assert minimised(lambda x: ((x * np.logspace(0, 2, size)) ** 2).sum(axis=1), size, 3000) < 1e-3
 
 
 def test_an_endless_slope_never_overflows():
@@ -71,20 +78,90 @@ def test_a_change_that_an_input_already_shows_is_not_telling():
     assert senses.gains[0] > senses.gains[2] > 1
 
 
-def test_a_stuck_lineage_grows_to_the_cap_and_its_mean_acts_as_before():
-    search = AskTell(SPEC.observation_space, SPEC.action_space, initial_units=2, max_units=9, stagnation=4)
+def scaled_by_typical_ranges(*columns):
+    seen = np.stack(columns, axis=1)
+    spec = TaskSpec(spaces.Box(-np.inf, np.inf, seen.shape[1:]), SPEC.action_space, random_play=(seen,))
+    low, high = typical_ranges(spec, np.tile([-9.0, 9.0], (len(columns), 1))).T
+    return (2 * (seen - low) / (high - low) - 1).T
+
+
+def test_inputs_get_one_size_and_keep_their_zero():
+    wave, flag = np.sin(np.arange(1000.0)), (np.arange(1000) % 10 == 0) * 1.0
+    tiny, huge, flags = scaled_by_typical_ranges(1e-6 * wave, 1e6 * (wave + 1), flag)
+    assert np.sqrt(np.mean(np.square([tiny, huge, flags]), axis=1)) == pytest.approx(0.5)
+    assert (tiny[0], huge.min(), flags[1]) == pytest.approx((0, 0, 0), abs=1e-3)
+
+
+@pytest.mark.filterwarnings("error")
+def test_distant_rare_constant_and_invalid_inputs_get_usable_ranges():
+    wave, rare = np.sin(np.arange(1000.0)), (np.arange(1000) == 7) * 1.0
+    columns = 5000 + wave, rare, np.full(1000, 0.9), np.where(rare, np.inf, wave), np.full(1000, np.nan)
+    distant, spike, constant, gap, _ = scaled_by_typical_ranges(*columns)
+    assert distant.std() > 0.15
+    assert (spike.max(), constant[0], gap[8:].std()) == pytest.approx((5, 0.1, 0.5), rel=0.01)
+
+
+def race_history(fitness_of_units, generations, **settings):
+    """The sizes of each generation's networks, and the figures that it reports."""
+    near, history = Near(**settings), []
+    near.init(SPEC)
+    for _ in range(generations):
+        units = near.ask().weights[:, 0]
+        history.append((Counter(units.tolist()), near.tell(fitness_of_units(units))))
+    return history
+
+
+def test_a_linear_species_that_trails_dies_out_and_one_that_leads_must_do_so_for_longer():
+    for sign, winner, length in (1, 16, 4), (-1, 0, 20):
+        history = race_history(lambda units: sign * units, 24, race=4, stagnation=99)  # noqa: B023
+        assert [figures["species"] for _, figures in history] == [2] * length + [1] * (24 - length)
+        assert (history[0][0], history[-1][0]) == ({16: 24, 0: 24}, {winner: 48})
+        assert {figures["best_units"] for _, figures in history} == {winner}
+    assert history[10][0] == {16: 40, 0: 8}  # the leader is stuck
+
+
+@pytest.mark.parametrize(("target", "episodes", "species"), [(None, 5, 2), (None, 100, 1), (1.0, 100, 2)])
+def test_only_a_long_search_without_a_target_starts_without_a_rival(target, episodes, species):
+    near = started("near", replace(SPEC, rules=Rules(target=target, episodes=episodes)))
+    assert near.tell(np.zeros(len(near.ask())))["species"] == species
+
+
+def test_a_stuck_species_meets_a_larger_descendant_and_then_a_stranger():
+    history = race_history(lambda units: units, 55, race=2, stagnation=4, max_units=64)
+    living = [sizes for sizes, _ in groupby((sorted(sizes), figures["species"]) for sizes, figures in history)]
+    assert living == [([0, 16], 2), ([16], 1), ([16, 32], 2), ([32], 1), ([32], 2), ([32], 1), ([32, 64], 2), ([64], 1)]
+
+
+@pytest.mark.parametrize("population", [2, 7, 8, 9, 37])
+def test_the_population_keeps_its_exact_size_through_races(population):
+    random = np.random.default_rng(0)
+    history = race_history(lambda units: random.random(len(units)), 30, population=population, race=2, stagnation=1)
+    assert {sizes.total() for sizes, _ in history} == {population}
+    assert max(figures["species"] for _, figures in history) == (2 if population >= 8 else 1)
+
+
+def test_a_state_from_within_a_race_continues_exactly():
+    straight = started("near", race=3, stagnation=2, population=10)
+    for _ in range(8):
+        restored = started("near", race=3, stagnation=2, population=10)
+        restored.restore(as_received(drifted(straight, 2).state()))
+        assert encode(drifted(restored, 3).state()) == encode(drifted(straight, 3).state())
+
+
+def test_without_rivals_a_stuck_species_grows_to_the_cap_and_its_mean_acts_as_before():
+    search = AskTell(SPEC.observation_space, SPEC.action_space, initial_units=2, max_units=40, stagnation=2, race=0)
     sizes, actions = [], []
     for generation in range(1, 26):
         sizes.append(search.tell(np.zeros(len(search.ask())))["best_units"])
         if generation % 5 == 0:
             actions.append(Policy(search.learner.nominee(None), SPEC).act([0.3, -0.2, 0.9]).tolist())
-    assert sorted(set(sizes)) == [2, 4, 8, 9]
+    assert sorted(set(sizes)) == [2, 16, 32, 40]
     assert all(action == actions[0] for action in actions)
 
 
 def test_neither_a_shift_nor_a_scale_of_fitness_changes_the_search():
     def last_networks(scale, shift):
-        search = AskTell(SPEC.observation_space, SPEC.action_space, initial_units=1, stagnation=3, population=8)
+        search = AskTell(SPEC.observation_space, SPEC.action_space, initial_units=1, stagnation=3, population=8, race=2)
         for _ in range(30):
             errors = [np.abs(policy.act([0.5, 0.1, -0.4]) - 1).sum().round(3) for policy in search.ask()]
             search.tell(shift - scale * np.array(errors))
@@ -131,8 +208,8 @@ def test_near_solves_the_poles_and_counts_its_random_play(task):
 
 
 @pytest.mark.parametrize("task", ["mountain-car", "double-pole-no-velocity"])
-def test_growth_and_restarts_repeat_under_every_coupling_and_after_a_resume(task, tmp_path):
-    settings = {"agent.stagnation": 2, "agent.population": 6, "agent.episodes": 4, "env.max_steps": 60}
+def test_races_and_restarts_repeat_under_every_coupling_and_after_a_resume(task, tmp_path):
+    settings = {"agent.stagnation": 2, "agent.race": 3, "agent.population": 8, "agent.episodes": 4, "env.max_steps": 60}
     for coupling in "rollout", "step", "local":
         run(task, seed=2, settings=settings, generations=20, coupling=coupling, out=coupling)
     run(task, seed=2, settings=settings, generations=9, out="resumed", threads=1)

@@ -1,6 +1,6 @@
-"""A line of descent in `near`: a Gaussian over the weights of networks of one size."""
+"""A species in `near`: a Gaussian over the weights of networks of one size."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from nearglue.agents.cma import Gaussian
 from nearglue.arrays import Flags, Floats
 
-_AVERAGING = 10  # the average spans about the last tenth of a lineage's life
+_AVERAGING = 10  # the average spans about the last tenth of a species' life
 _PROGRESS = 0.2
 
 
@@ -17,11 +17,11 @@ class Spreads(NamedTuple):
 
     direct: Floats
     unit: Floats
-    drawn: Flags  # which of a unit's weights have a random mean, so that units differ from the start
+    unit_means: Floats  # the means are random too, so that units differ from the start
 
 
 @dataclass
-class Lineage:
+class Species:
     """`free` marks the weights that evolve. `average` follows the mean, without its noise."""
 
     units: int
@@ -37,26 +37,21 @@ class Lineage:
     @classmethod
     def founded(cls, units: int, spreads: Spreads, random: np.random.Generator) -> Self:
         free = spreads.direct > 0
-        lineage = cls(0, free, Gaussian.around(np.zeros(free.sum()), spreads.direct[free]), np.zeros(free.sum()))
-        lineage.grow(units, spreads, random)
-        return lineage
+        species = cls(0, free, Gaussian.around(np.zeros(free.sum()), spreads.direct[free]), np.zeros(free.sum()))
+        return species.grown(units, spreads, random)
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
         parts: dict[str, Any] = state | {"gaussian": Gaussian(**state["gaussian"])}
         return cls(**parts)
 
-    def state(self) -> dict[str, Any]:
-        return asdict(self)
-
-    def grow(self, units: int, spreads: Spreads, random: np.random.Generator) -> None:
-        """New units are not read yet, so the mean network acts as before."""
-        spread, drawn = np.tile(spreads.unit, units - self.units), np.tile(spreads.drawn, units - self.units)
+    def grown(self, units: int, spreads: Spreads, random: np.random.Generator) -> Self:
+        """A descendant with more units. They are not read yet, so its mean network acts as this one's does."""
+        spread, variety = np.tile([spreads.unit, spreads.unit_means], units - self.units)
         free = spread > 0
-        mean = (drawn * spread * random.standard_normal(len(spread)))[free]
-        self.gaussian = self.gaussian.extended(mean, spread[free])
-        self.units, self.stale = units, 0
-        self.free, self.average = np.append(self.free, free), np.append(self.average, mean)
+        mean = (variety * random.standard_normal(len(spread)))[free]
+        gaussian, average = self.gaussian.extended(mean, spread[free]), np.append(self.average, mean)
+        return replace(self, units=units, free=np.append(self.free, free), gaussian=gaussian, average=average, stale=0)
 
     def weights(self, points: Floats) -> Floats:
         weights = np.zeros((len(points), len(self.free)))
