@@ -48,6 +48,25 @@ _NEAT_POLES: Settings = {"target_species": 10}
 _NEAT_BLIND_POLES: Settings = _NEAT_POLES | {
     "p_add_link": 0.3
 }  # as for their hardest pole task, which needs recurrence
+# A race has about a thousand steps, so weights must change slowly.
+_DRIVER_PRESETS: dict[str, Settings] = {task: {"plasticity_rate": 0.001} for task in ("racing", "torcs")}
+
+# Risi and Stanley's T-maze networks: no hidden neurons, and plain sums. The wall sensors lie where their moves do.
+_DIRECTIONS = [[-1, 0], [0, 1], [1, 0]]
+_MAZE: Settings = {
+    "substrate": {
+        "inputs": [{"name": "senses", "points": [*_DIRECTIONS, [0, -1]]}],
+        "outputs": [{"name": "moves", "points": _DIRECTIONS}],
+        "links": [{"source": "senses", "target": "moves"}],
+    },
+    "link_threshold": 0.4,
+    "scaled_sums": False,
+    "biases": False,
+    "plasticity_rate": 0.5,
+    "selection_episodes": 16,
+}
+
+_SERIES: dict[str, Settings] = {"mackey-glass": {"input_gain": 0.1, "bias": 0.05}}
 
 _NEAR_PRESETS = {task: _OWN_STARTS | settings for task, settings in _NEAR.items()}
 _NEAT_PRESETS = dict.fromkeys(_ESN_UNITS, _OWN_STARTS | _NEAT)
@@ -55,12 +74,17 @@ _PRESETS: dict[str, dict[str, Settings]] = {
     "near-ps": _NEAR_PRESETS,
     "near-td-l": _NEAR_PRESETS,
     "near-td-d": _NEAR_PRESETS,
+    "near-ls": _SERIES,
+    "near-mut": _SERIES,
+    "esn-random": _SERIES | {"mso": {"density": 0.05, "radius": 0.75}},
     "esn-td": {task: _OWN_STARTS | {"units": units} for task, units in _ESN_UNITS.items()},
     "neat": _NEAT_PRESETS
     | dict.fromkeys(["single-pole", "double-pole"], _NEAT_POLES)
     | dict.fromkeys(_BLIND_POLE_TASKS, _NEAT_BLIND_POLES)
     | {"xor": _NEAT_XOR},
     "neat-q": _NEAT_PRESETS,
+    "hyperneat": dict.fromkeys(["t-maze", "t-maze-nonlinear"], _MAZE) | _DRIVER_PRESETS,
+    "es-hyperneat": _DRIVER_PRESETS,
 }
 
 

@@ -11,8 +11,12 @@ import numpy as np
 from nearglue.contract import FALLBACK_STEP_CAP
 from nearglue.controller import Controller
 from nearglue.experiments.progress_bar import Update, progress_bar
-from nearglue.experiments.run_folder import Budget, Progress, RunFolder, RunRecord
+from nearglue.experiments.reports.run_report import write_report
+from nearglue.experiments.run_folder import ANIMATION, Budget, Progress, RunFolder, RunRecord
 from nearglue.experiments.run_result import RunResult
+from nearglue.files import write_atomically
+from nearglue.population import Population
+from nearglue.series_champion import Prediction
 
 Callback = Callable[[dict[str, float]], object]
 
@@ -29,7 +33,7 @@ def carry_on(
     shown: bool,
     notes: Sequence[str] = (),
 ) -> RunResult:
-    with _resumable(folder), progress_bar(record.task.rpartition(":")[2], shown) as update:
+    with resumable(folder), progress_bar(record.task.rpartition(":")[2], shown) as update:
         update(reached.generation, record.budget.generations, "compiling, if it is new")
         controller.warm_up()
         stop = _search(controller, folder, record.budget, reached, callback, update)
@@ -39,7 +43,7 @@ def carry_on(
     target, warnings = record.budget.target, [*notes]
     if reached.invalid:
         warnings.append(f"{reached.invalid:,} evaluations had a NaN or infinite fitness; they were ranked last")
-    if not math.isfinite(score.score):
+    if not math.isfinite(score.score) and not controller.spec.series:
         warnings.append("the champion met a NaN or infinite reward while it was scored")
     if score.capped and controller.spec.rules.max_steps is None:
         warnings.append(
@@ -65,7 +69,23 @@ def carry_on(
         run_dir=folder.path,
     )
     folder.write_result(result.as_json())
+    if reason := _film(controller, folder):
+        folder.write_result(result.as_json() | {"no_animation": reason})
+    write_report(folder)
     return result
+
+
+def _film(controller: Controller, folder: RunFolder) -> str | None:
+    """Keep an animation of the champion, or return why there is none. A fault in drawing must not cost the result."""
+    series = controller.spec.series
+    try:
+        subject = controller.forecast(series.horizon)[0] if series else controller.champion()
+        if not isinstance(subject, Population | Prediction):
+            return "a plain agent has no network to film"
+        write_atomically(folder.path / ANIMATION, controller.film(subject, max_steps=1000, frames=120, seconds=3))
+    except Exception as error:
+        return " ".join(str(error).split())
+    return None
 
 
 def _search(
@@ -81,7 +101,7 @@ def _search(
     def save() -> float:
         """Return when the next checkpoint is due."""
         before = time.perf_counter()
-        folder.write_checkpoint(reached, controller.state(), controller.champion(), controller.spec)
+        folder.write_checkpoint(reached, controller.state(), controller.champion_message(), controller.spec)
         after = time.perf_counter()
         return after + max(_CHECKPOINT_SECONDS, (after - before) / _CHECKPOINT_SHARE)
 
@@ -118,7 +138,7 @@ def _reason_to_stop(reached: Progress, budget: Budget) -> str | None:
 
 
 @contextmanager
-def _resumable(folder: RunFolder) -> Iterator[None]:
+def resumable(folder: RunFolder) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:

@@ -2,18 +2,22 @@
 
 import os
 import platform
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from nearglue import registry
 from nearglue.controller import Controller, Coupling
 from nearglue.errors import NearglueError
+from nearglue.experiments.legacy import Legacy
 from nearglue.experiments.presets import preset
-from nearglue.experiments.run_folder import Budget, Progress, RunFolder, RunRecord
+from nearglue.experiments.run_folder import Budget, Progress, RunFolder, RunRecord, agent_or_champion
 from nearglue.experiments.run_loop import Callback, carry_on
 from nearglue.experiments.run_result import RunResult
+from nearglue.protocol.keys import Keys
 from nearglue.settings import Settings, by_side, explained
 
 
@@ -26,11 +30,13 @@ def run(
     generations: int | None = None,
     seconds: float | None = None,
     target: float | None = None,
+    start_from: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
     coupling: Coupling = "rollout",
     threads: int | None = None,
     env_at: str | None = None,
     agent_at: str | None = None,
+    keys: Keys | None = None,
     callback: Callback | None = None,
     progress: bool = False,
 ) -> RunResult:
@@ -38,32 +44,73 @@ def run(
 
     `settings` are named as on the command line: {"agent.population": 50, "env.variant": "paper"}.
     `callback` gets each row of the history, and stops the run by returning True.
+    `start_from` is the folder of a run on a task with the same spaces, whose agent and networks this one takes over.
     """
     given, budget = by_side(settings or {}), _budget(Budget(), generations, seconds, target)
     if out is not None:
         RunFolder(out).refuse_if_used()
-    with Controller(task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling) as controller:
-        task_name, agent_name = controller.env_hello["name"], controller.agent_hello["name"]
-        served = controller.agent_hello.get("settings") or {}
-        spec = controller.init(seed, given["env"], preset(task_name, agent_name) | served | given["agent"], threads)
-        record = RunRecord(
-            task=task_name,
-            agent=agent_name,
-            seed=spec.seed,
-            budget=_budget(Budget(generations=controller.generations, target=spec.rules.target), **asdict(budget)),
-            env_settings=controller.env_settings,
-            agent_settings=controller.agent_settings,
-            coupling=coupling,
-            env_at=controller.env_at,
-            agent_at=controller.agent_at,
-            directory=_directory_for(task, agent),
-            versions=_versions(),
-        )
-        folder = RunFolder.named_after(task_name, agent_name) if out is None else RunFolder(out)
-        with folder.locked():
-            folder.refuse_if_used()
-            folder.write_record(record)
-            return carry_on(controller, folder, record, Progress(), callback, progress)
+    legacy = None if start_from is None else Legacy.read(RunFolder(start_from))
+    if legacy:
+        agent = peer("agent", agent, agent_at, legacy.record.agent, legacy.record.agent_at)[0]
+        given["agent"] = legacy.settings | given["agent"]
+    plan, agent = Plan(seed, given, budget, threads, directory_for(task, agent), legacy), agent_or_champion(agent)
+    with Controller(task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling, keys=keys) as controller:
+        return begin(controller, plan, out, callback, progress)
+
+
+class Plan(NamedTuple):
+    """`settings` has those of each side."""
+
+    seed: int
+    settings: dict[str, Settings]
+    budget: Budget
+    threads: int | None
+    directory: str | None
+    legacy: Legacy | None = None
+    command: str | None = None
+
+
+def begin(
+    controller: Controller,
+    plan: Plan,
+    out: str | os.PathLike[str] | None,
+    callback: Callback | None,
+    progress: bool,
+    furnish: Callable[[RunFolder], None] = lambda folder: None,
+) -> RunResult:
+    """A run on servers that are already there. `furnish` adds files to the new folder before the search."""
+    task, agent, given = controller.env_hello["name"], controller.agent_hello["name"], plan.settings
+    served = controller.agent_hello.get("settings") or {}
+    spec = controller.init(plan.seed, given["env"], preset(task, agent) | served | given["agent"], plan.threads)
+    if spec.series and plan.budget.target is not None:
+        raise NearglueError("a series task takes no target: its score is known only after the search")
+    if plan.legacy:
+        _same_name("agent", agent, plan.legacy.record.agent)
+        plan.legacy.hand_to(controller)
+    record = RunRecord(
+        task=task,
+        agent=agent,
+        seed=spec.seed,
+        budget=_budget(Budget(generations=controller.generations, target=spec.rules.target), **asdict(plan.budget)),
+        env_settings=controller.env_settings,
+        agent_settings=controller.agent_settings,
+        coupling=controller.coupling,
+        env_at=controller.env_at,
+        agent_at=controller.agent_at,
+        directory=plan.directory,
+        start_from=plan.legacy and plan.legacy.path,
+        given={"env": (controller.env_hello.get("settings") or {}) | given["env"], "agent": served | given["agent"]},
+        command=plan.command,
+        versions=_versions(),
+    )
+    folder = RunFolder.named_after(task, agent) if out is None else RunFolder(out)
+    with folder.locked():
+        folder.refuse_if_used()
+        furnish(folder)
+        if plan.legacy:  # or a resume before the first checkpoint would start afresh
+            folder.write_checkpoint(Progress(), controller.state(), controller.champion_message(), spec)
+        folder.write_record(record)
+        return carry_on(controller, folder, record, Progress(), callback, progress)
 
 
 def resume(
@@ -77,15 +124,40 @@ def resume(
     agent: object = None,
     env_at: str | None = None,
     agent_at: str | None = None,
+    keys: Keys | None = None,
     callback: Callback | None = None,
     progress: bool = False,
 ) -> RunResult:
     """Continue a run from its checkpoint, exactly as if it had not stopped. Budgets are totals.
 
     Give `task` or `agent` again if the run had a Python object in place of a name, or if a file has moved;
-    and `env_at` or `agent_at` if a server is now at another address.
+    and `env_at` or `agent_at` if a server is now at another address. No folder records `keys`.
     """
-    folder = RunFolder(run_dir)
+    budget: dict[str, Any] = {"generations": generations, "seconds": seconds, "target": target}
+    peers: dict[str, Any] = {"task": task, "agent": agent, "env_at": env_at, "agent_at": agent_at, "keys": keys}
+    with resuming(
+        RunFolder(run_dir), threads=threads, callback=callback, progress=progress, **budget, **peers
+    ) as ended:
+        return ended[1]
+
+
+@contextmanager
+def resuming(
+    folder: RunFolder,
+    *,
+    generations: int | None = None,
+    seconds: float | None = None,
+    target: float | None = None,
+    threads: int | None = None,
+    task: object = None,
+    agent: object = None,
+    env_at: str | None = None,
+    agent_at: str | None = None,
+    keys: Keys | None = None,
+    callback: Callback | None = None,
+    progress: bool = False,
+) -> Iterator[tuple[Controller, RunResult]]:
+    """Carry out `resume`, and yield while the folder is still locked and the servers still run."""
     folder.read_record()
     with folder.locked():
         saved = folder.read_record()
@@ -96,13 +168,13 @@ def resume(
                 f"the run has had {reached.generation} generations; the budget is a total, so give more"
             )
         if task is not None or agent is not None:
-            record = replace(record, directory=_directory_for(task, agent) or saved.directory)
-        directory = record.directory if record.directory and Path(record.directory).is_dir() else None
-        task, env_at = _peer("task", task, env_at, saved.task, saved.env_at)
-        agent, agent_at = _peer("agent", agent, agent_at, saved.agent, saved.agent_at)
+            record = replace(record, directory=directory_for(task, agent) or saved.directory)
+        directory = usable_directory(record)
+        task, env_at = peer("task", task, env_at, saved.task, saved.env_at)
+        agent, agent_at = peer("agent", agent, agent_at, saved.agent, saved.agent_at)
         coupling: Any = record.coupling
         with Controller(
-            task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling, directory=directory
+            task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling, directory=directory, keys=keys
         ) as controller:
             record = replace(
                 record,
@@ -116,7 +188,8 @@ def resume(
                 controller.restore(state)
             folder.rewind(reached.generation)
             folder.write_record(record)
-            return carry_on(controller, folder, record, reached, callback, progress, _version_changes(saved.versions))
+            notes = folder.losses + _version_changes(saved.versions)
+            yield controller, carry_on(controller, folder, record, reached, callback, progress, notes)
 
 
 def _budget(base: Budget, generations: int | None, seconds: float | None, target: float | None) -> Budget:
@@ -125,13 +198,17 @@ def _budget(base: Budget, generations: int | None, seconds: float | None, target
         return replace(base, **{name: value for name, value in changes.items() if value is not None})
 
 
-def _directory_for(*targets: object) -> str | None:
+def directory_for(*targets: object) -> str | None:
     """The user's own code may import its neighbours or open relative paths, so a resume goes back there."""
     own_code = any(target is not None and (not isinstance(target, str) or ":" in target) for target in targets)
     return str(Path.cwd()) if own_code else None
 
 
-def _peer(role: str, given: object, given_at: str | None, name: str, address: str | None) -> tuple[object, str | None]:
+def usable_directory(record: RunRecord) -> str | None:
+    return record.directory if record.directory and Path(record.directory).is_dir() else None
+
+
+def peer(role: str, given: object, given_at: str | None, name: str, address: str | None) -> tuple[object, str | None]:
     """What to start, or where to connect. A name that a remote server reported is never imported."""
     if given is not None or given_at is not None:
         return given, given_at

@@ -16,6 +16,7 @@ from nearglue.arrays import Floats
 from nearglue.errors import NearglueError
 from nearglue.packing import Packer
 from nearglue.population import Population
+from nearglue.series import SeriesRules
 from nearglue.spaces import describe_space, rebuild_space
 
 MAX_LANES = 65_536
@@ -29,6 +30,7 @@ PopulationSize = Annotated[int, Field(ge=1, le=100_000)]
 Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
 LaneCount = Annotated[int, Field(ge=1, le=MAX_LANES)]
 StepCap = Annotated[int, Field(ge=1, le=MAX_STEPS)]
+Threads = Annotated[int, Field(ge=1, le=4096)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 NO_EXTRAS = ConfigDict(extra="forbid")
 
@@ -38,12 +40,18 @@ class FinalTest:
     """Passed when at least `passes` episodes return `min_return` or more.
 
     There is one episode from each raw state in `starts`, or a single one from the usual start.
+    With `together`, each run of that many episodes counts as one, with the sum of their returns.
     """
 
     max_steps: StepCap
     min_return: float
     passes: Episodes = 1
     starts: list[list[float]] | None = None
+    together: Episodes = 1
+
+    def __post_init__(self) -> None:
+        if (1 if self.starts is None else len(self.starts)) % self.together:
+            raise NearglueError(f"a final test with together={self.together} needs a multiple of that many starts")
 
 
 @dataclass(frozen=True, kw_only=True, config=NO_EXTRAS)
@@ -54,6 +62,7 @@ class Rules:
     generations: Annotated[int, Field(ge=1)] = 100
     episodes: Episodes = 5
     fixed_start: bool = False
+    search_starts: Annotated[list[list[float]], Field(min_length=1)] | None = None
     input_ranges: list[tuple[FiniteFloat, FiniteFloat]] | None = None
     target: float | None = None
     final_tests: list[FinalTest] = field(default_factory=list)
@@ -76,6 +85,7 @@ class TaskSpec:
     lanes: int = 1
     random_play: tuple[Floats, ...] = ()  # for a learner: the packed observations of each random episode
     measured_ranges: bool = False  # `rules.input_ranges` come from that play, not from the task
+    series: SeriesRules | None = None  # for a series to forecast; both spaces are then a row of it
 
     @cached_property
     def observations(self) -> Packer:
@@ -92,7 +102,7 @@ class TaskSpec:
             "rules": asdict(self.rules),
             "compiled": self.compiled,
             "lanes": self.lanes,
-        }
+        } | ({"series": asdict(self.series)} if self.series else {})
 
     @classmethod
     def from_message(cls, message: dict[str, Any], seed: int = 0) -> Self:
@@ -101,11 +111,16 @@ class TaskSpec:
         return cls(
             rebuild_space(message["observation_space"]),
             action_space,
-            Rules(**{name: value for name, value in (message.get("rules") or {}).items() if value is not None}),
+            Rules(**_given(message.get("rules") or {})),
             seed,
             bool(message.get("compiled", False)),
             min(max(int(message.get("lanes") or 1), 1), MAX_LANES),
+            series=SeriesRules(**_given(message["series"])) if message.get("series") else None,
         )
+
+
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 class Agent(Protocol):
@@ -146,6 +161,10 @@ class Learner(ABC):
     def chosen_settings(self) -> dict[str, Any]:
         """After `init`: the values of settings that were left for it to choose."""
         return {}
+
+    def first_champion(self) -> Population | None:
+        """A network that is the champion before any generation."""
+        return None
 
     def nominee(self, best: Population) -> Population | None:
         """After `tell`: the network, if any, that challenges the champion. `best` is the generation's fittest."""

@@ -3,20 +3,26 @@
 import contextlib
 import secrets
 from collections.abc import Iterator
+from pathlib import Path
 from types import TracebackType
-from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
-from pydantic import Field, validate_call
+import numpy as np
+from pydantic import validate_call
 
 from nearglue import registry
+from nearglue.arrays import Floats, checked
 from nearglue.children import ChildServer
-from nearglue.contract import Seed, StepCap, TaskSpec
+from nearglue.contract import Seed, StepCap, TaskSpec, Threads
 from nearglue.errors import NearglueError, PeerError, unknown_name
 from nearglue.population import Population
-from nearglue.protocol.addresses import local_address
+from nearglue.protocol.addresses import checked_address
 from nearglue.protocol.connection import Connection, Copying, InProcess, Message, Peer, greet
 from nearglue.protocol.encoding import as_received
+from nearglue.protocol.environment_proxy import EnvironmentProxy
+from nearglue.protocol.keys import Keys
 from nearglue.seeds import Purpose, episode_seeds
+from nearglue.series_champion import Prediction, SeriesChampion
 from nearglue.settings import Settings, explained
 
 Coupling = Literal["rollout", "step", "local"]
@@ -35,7 +41,7 @@ class Step(NamedTuple):
 
 
 class Generation(NamedTuple):
-    """A row of the history, and "solved" or "target" if there is no need for more."""
+    """A row of the history, and "solved", "target" or "converged" if there is no need for more."""
 
     row: dict[str, float]
     stop: str | None
@@ -44,7 +50,8 @@ class Generation(NamedTuple):
 class Score(NamedTuple):
     """The mean return of fresh episodes, its standard error, and how many episodes met the step cap.
 
-    `solved` says whether the task's final tests were passed, and is None if it has none.
+    `solved` says whether the task's final tests were passed, and is None if it has none. On a series, `score` is
+    the validation NRMSE.
     """
 
     score: float
@@ -59,6 +66,7 @@ class Controller:
 
     A task or an agent is a name, `FILE.py:Class`, `module:Class`, a class, a factory or an instance.
     `directory` is where those started here work; under the local coupling, so does this process until `close`.
+    `keys` is the folder of keys that the running servers were given.
     """
 
     def __init__(
@@ -70,13 +78,17 @@ class Controller:
         agent_at: str | None = None,
         coupling: Coupling = "rollout",
         directory: str | None = None,
+        keys: Keys | None = None,
     ) -> None:
         _check_choice(task, agent, env_at, agent_at, coupling)
         agent = "near" if agent is None else agent
-        self._coupling, self._session = coupling, secrets.token_hex(8)
+        self.coupling, self._session = coupling, secrets.token_hex(8)
         self._children: list[ChildServer] = []
         self._resources, self._closed, self._directory = contextlib.ExitStack(), False, directory
-        self.env_at, self.agent_at = (None if at is None else local_address(at) for at in (env_at, agent_at))
+        self._keys = keys and Path(keys).expanduser().absolute()
+        self.env_at, self.agent_at = (
+            None if at is None else checked_address(at, bool(keys)) for at in (env_at, agent_at)
+        )
         self._spec: TaskSpec | None = None
         try:
             if coupling == "local":
@@ -110,9 +122,10 @@ class Controller:
                 "init",
                 spec=environment["spec"],
                 seed=seed,
-                environment={"address": self._env_address, "session": self._session},
-                exchanges=["step"] if self._coupling == "step" else environment.get("exchanges") or ["step"],
+                environment={"address": self._env_address, "session": self._session, "keyless": not self.env_at},
+                exchanges=["step"] if self.coupling == "step" else environment.get("exchanges") or ["step"],
                 settings=for_agent,
+                **({"threads": threads} if spec.series else {}),
             )
         except Exception:
             with contextlib.suppress(NearglueError):
@@ -170,10 +183,22 @@ class Controller:
         with _understood("agent"):
             return Generation(reply["row"], reply.get("stop"))
 
-    def champion(self) -> Population | None:
-        """The best network so far, for `nearglue.Policy`. A plain agent has none."""
-        champion = self._ask_agent("champion").get("champion")
-        return Population.from_message(champion) if champion else None
+    def champion(self) -> Population | SeriesChampion | None:
+        """The best network so far, for `nearglue.Policy`, or the models of a series. A plain agent has none."""
+        champion = self.champion_message()
+        return (SeriesChampion if self.spec.series else Population).from_message(champion) if champion else None
+
+    def champion_message(self) -> Message | None:
+        """The champion as plain data, which needs none of the agent's code here."""
+        return self._ask_agent("champion").get("champion")
+
+    def forecast(self, horizon: int) -> tuple[Prediction, list[list[float]]]:
+        """The champion's continuation of a series' training part, and the seasons that it found in each column."""
+        reply = self._ask_agent("forecast", horizon=horizon)
+        shape = horizon, self.spec.observations.size
+        with _understood("agent"):
+            prediction = Prediction(*(checked(name, reply[name], shape) for name in Prediction._fields))
+            return prediction, reply.get("seasons") or [[] for _ in range(shape[1])]
 
     def score(self, episodes: int | None = None) -> Score:
         reply = self._ask_agent("score", episodes=episodes)
@@ -188,6 +213,28 @@ class Controller:
     def restore(self, state: Message) -> None:
         self._ask_agent("restore", state=state)
 
+    def inherit(self, state: Message) -> None:
+        """Start from the `state` of the same learner on another task with the same spaces."""
+        self._ask_agent("inherit", state=state)
+
+    def validate(self, forecast: Floats) -> float:
+        """The NRMSE of a forecast of a series' validation part."""
+        return EnvironmentProxy(self._env, self.spec).validate(forecast)
+
+    def film(
+        self, subject: Population | Prediction, format: str = "gif", *, max_steps: int, frames: int, seconds: float
+    ) -> bytes:
+        """A video of one network's episode, or of a forecast beside the truth."""
+        seed = int(episode_seeds(self.spec.seed, Purpose.SCORE, 0, (1,))[0])
+        shoot = {"format": format, "seed": seed, "max_steps": max_steps, "frames": frames, "seconds": seconds}
+        shown = (
+            {"forecast": np.array(subject)} if isinstance(subject, Prediction) else {"population": subject.to_message()}
+        )
+        video = self._env.call("film", shoot=shoot, **shown).get("video")
+        if not isinstance(video, bytes):
+            raise PeerError("the environment sent a bad reply: it has no video")
+        return video
+
     def close(self) -> None:
         """Clean up, and end the servers that were started here."""
         try:
@@ -200,7 +247,7 @@ class Controller:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if error is not None and self._coupling != "local":
+        if error is not None and self.coupling != "local":
             self._spec = None  # a server may still be busy; it cleans up when it ends or at its next init
         self.close()
 
@@ -215,12 +262,12 @@ class Controller:
         self._agent = Copying(AgentHost(agent, environment=InProcess(environment)))
 
     def _connect(self, role: str, target: object, address: str | None) -> tuple[Peer, str]:
-        starting = None
+        starting, keys = None, self._keys
         if address is None:
-            self._children.append(child := ChildServer(role, target, self._directory))
+            self._children.append(child := ChildServer(role, target, self._directory, keys))
             self._resources.callback(child.close)
-            address, starting = child.address, child.is_running
-        peer = Connection(role, address, self._session, starting)
+            address, starting, keys = child.address, child.is_running, None
+        peer = Connection(role, address, self._session, starting, keys)
         self._resources.callback(peer.close)
         return peer, address
 
@@ -274,7 +321,7 @@ def _checked_settings(side: str, settings: Settings | None) -> Settings:
 
 @validate_call
 def _checked_numbers(
-    seed: Seed = 0, threads: Annotated[int, Field(ge=1, le=4096)] | None = None, max_steps: StepCap | None = None
+    seed: Seed = 0, threads: Threads | None = None, max_steps: StepCap | None = None
 ) -> tuple[int, int | None, int | None]:
     return seed, threads, max_steps
 

@@ -31,7 +31,7 @@ class Search:
             "selection_episodes": self._selection_episodes,
         } | learner.chosen_settings()
         check_job_size(len(learner.ask()) * self._episodes)
-        self.champion: Population | None = None
+        self.champion = learner.first_champion()
         self._merit, self._solved = -np.inf, False
 
     def warm_up(self) -> None:
@@ -76,6 +76,7 @@ class Search:
                 scored = solver + 1 if self._rules.tested == "any" else scored
             elif challenger and self._judge.reaches(self._counted(challenger), expected, target, tally.generation):
                 stop, self.champion, self._merit = "target", challenger, merit
+        stop = "solved" if self._solved and tally.generation == 1 else stop  # by an inherited champion
         tally.evaluations += scored
         merits = {"challenger": float(merit), "champion": float(self._merit) if self.champion else np.nan}
         return {"row": tally.history_row(fitness) | merits | figures, "stop": stop}
@@ -100,13 +101,24 @@ class Search:
         self.champion = state["champion"] and Population.from_message(state["champion"])
         self._learner.restore(state["agent"])
 
+    def inherit(self, state: Message) -> None:
+        """Go on from a search on another task. Its champion reigns until one does better on this task."""
+        self._learner.restore(state["agent"])
+        if state["champion"]:
+            self.champion = Population.from_message(state["champion"])
+            self._merit = float(np.nan_to_num(self._retried(self.champion)[0], nan=-np.inf))
+            self._tally.evaluations += 1
+            self._solved = bool(self._rules.final_tests) and self._judge.passes_tests(self._counted(self.champion), 0)
+
     def _search_seeds(self, networks: int) -> Seeds:
         shape = 1 if self._learner.shared_starts else networks, self._episodes
         seeds = episode_seeds(self._spec.seed, Purpose.SEARCH, self._tally.generation, shape)
         return np.broadcast_to(seeds, (networks, self._episodes))
 
     def _search_play(self, population: Population, seeds: Seeds) -> Outcome:
-        return self._tally.count(self._play(Job(population, seeds, self._rules.step_cap, self._exact)))
+        cycle = self._rules.search_starts
+        starts = None if cycle is None else np.array(cycle)[np.arange(seeds.shape[1]) % len(cycle)]
+        return self._tally.count(self._play(Job(population, seeds, self._rules.step_cap, self._exact, starts)))
 
     def _needs_selection(self, population: Population) -> bool:
         """A generation's best was lucky as well as good, unless the start is fixed and nothing explores."""

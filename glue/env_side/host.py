@@ -1,7 +1,7 @@
 """Answers the protocol's calls for one task."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import ClassVar
 
 import numpy as np
@@ -9,10 +9,11 @@ import numpy as np
 from nearglue import registry
 from nearglue.arrays import Array, Floats, Ints, checked, kernel_array
 from nearglue.compiled_task import CompiledTask
+from nearglue.contract import MAX_LANES
 from nearglue.engine.compiled_lanes import CompiledLanes
 from nearglue.engine.rollout import RolloutEngine
 from nearglue.engine.stepping import SteppingPlayer
-from nearglue.env_side.loading import load_task
+from nearglue.env_side.loading import LoadedSeries, load_task_or_series
 from nearglue.env_side.plain_lanes import PlainLanes
 from nearglue.errors import NearglueError
 from nearglue.jobs import Job, Lanes, Outcome, check_step_cap
@@ -20,17 +21,21 @@ from nearglue.population import Population
 from nearglue.protocol.connection import Message
 from nearglue.protocol.encoding import PROTOCOL_VERSION
 from nearglue.seeds import Seeds
-from nearglue.settings import Settings
+from nearglue.series_task import SeriesTask
+from nearglue.settings import Settings, explained
 
 
 class EnvironmentHost:
     role: ClassVar[str] = "environment"
-    calls: ClassVar[frozenset[str]] = frozenset({"hello", "init", "reset", "step", "rollout", "message", "cleanup"})
+    calls: ClassVar[frozenset[str]] = frozenset(
+        {"hello", "init", "message", "cleanup", "reset", "step", "rollout", "series", "validate", "film"}
+    )
 
     def __init__(self, task: object, settings: Settings | None = None) -> None:
         self._target, self._settings = task, settings or {}
         self._resources = ExitStack()
         self._lanes: Lanes | None = None
+        self._series: SeriesTask | None = None
 
     def check_settings(self) -> None:
         """Fail now, in the server's own terminal, where `init` would fail later."""
@@ -43,7 +48,12 @@ class EnvironmentHost:
 
     def init(self, settings: Settings | None = None, threads: int | None = None) -> Message:
         self.cleanup()
-        loaded = load_task(self._target, self._settings | (settings or {}))
+        self._asked_for = settings or {}, threads
+        loaded = load_task_or_series(self._target, self._settings | (settings or {}))
+        if isinstance(loaded, LoadedSeries):
+            self._series = loaded.task
+            return {"spec": loaded.task.spec().to_message(), "settings": loaded.settings, "exchanges": ["series"]}
+        self._loaded = loaded
         self._play: Callable[[Job], Outcome]
         if isinstance(loaded.task, CompiledTask):
             engine = RolloutEngine(loaded.task, threads)
@@ -81,16 +91,49 @@ class EnvironmentHost:
         self._ready()
         return self._play(Job(Population.from_message(population), seeds, max_steps, bool(exact), starts))._asdict()
 
+    def series(self) -> Message:
+        return {"values": self._ready_series().training}
+
+    def validate(self, forecast: Floats) -> Message:
+        return {"score": self._ready_series().nrmse(forecast)}
+
+    def film(self, shoot: Message, population: Message | None = None, forecast: Floats | None = None) -> Message:
+        """Episodes in progress are abandoned."""
+        from nearglue.env_side.filming import Shoot, film_episode, film_forecast, needs_own_instance
+
+        with explained():
+            wishes = Shoot(**shoot)
+        if forecast is not None:
+            return {"video": film_forecast(self._ready_series(), forecast, wishes)}
+        self._ready()
+        network = Population.from_message(population or {})
+        if not needs_own_instance(self._loaded):
+            return {"video": film_episode(self._loaded.task, self._loaded.spec, network, wishes)}
+        self._resources.close()  # a simulator may allow only one instance
+        try:
+            with closing(self._loaded.make(render_mode="rgb_array")) as env:
+                return {"video": film_episode(env, self._loaded.spec, network, wishes)}
+        finally:
+            self.init(*self._asked_for)
+
     def message(self, text: str) -> Message:
-        task = self._ready()
+        task = self._series or self._ready()
         return {"text": task.message(text) if isinstance(task, PlainLanes) else ""}
 
     def cleanup(self) -> Message:
-        self._lanes = None
+        self._lanes = self._series = None
         self._resources.close()
         return {}
 
+    def _ready_series(self) -> SeriesTask:
+        if self._series is None:
+            self._ready()
+            raise NearglueError("the task is one of control, so it has no series")
+        return self._series
+
     def _ready(self) -> Lanes:
+        if self._series is not None:
+            raise NearglueError("the task is a series to forecast, so it has no steps to play")
         if self._lanes is None:
             raise NearglueError("the environment has no task: call init first")
         return self._lanes
@@ -98,8 +141,8 @@ class EnvironmentHost:
 
 def _lane_numbers(lanes: object) -> Ints:
     numbers = kernel_array(checked("lanes", lanes, (None,), "iu"), np.int64)
-    if not len(numbers):
-        raise NearglueError("a request needs at least one lane")
+    if not 0 < len(numbers) <= MAX_LANES:
+        raise NearglueError(f"a request needs at least one lane, and at most {MAX_LANES:,}")
     return numbers
 
 
