@@ -14,7 +14,6 @@ from nearglue.arrays import Floats
 
 SPREAD_RANGE = 1e-9, 1e3  # where saturated outputs reward ever larger weights, it would grow until it overflowed
 MOST_CORRELATED = 300  # coordinates; beyond this, correlations cost more time than they save
-_FEWEST_FOR_QUICK_SPREADS = 10  # draws; with fewer, spreads that are learned apart mostly follow chance
 _COORDINATES_PER_DELAY = 25  # correlations change slowly in a large space, so `root` is renewed less often
 
 
@@ -54,8 +53,11 @@ class Gaussian:
     def points(self, draws: Floats) -> Floats:
         return self.mean + self.spread * self._correlated(draws)
 
-    def update(self, draws: Floats, fitness: Floats) -> None:
-        """Move towards the fitter draws. Equal fitnesses share their weights, so a plateau teaches nothing."""
+    def update(self, draws: Floats, fitness: Floats, quick_spreads: bool = True) -> None:
+        """Move towards the fitter draws. Equal fitnesses share their weights, so a plateau teaches nothing.
+
+        Without `quick_spreads`, spreads are learned only together with the correlations, where there are any.
+        """
         count, size = draws.shape
         ranked = math.log((count + 1) / 2) - np.log(np.arange(1, count + 1))
         good, bad = ranked.clip(min=0), ranked.clip(max=0)
@@ -82,7 +84,7 @@ class Gaussian:
         weights = good + bad * size / np.maximum((draws**2).sum(axis=1), size / 2)
         total = (good + bad).sum()
 
-        if count >= _FEWEST_FOR_QUICK_SPREADS or not len(self.root):
+        if quick_spreads or not len(self.root):
             one, many, _ = rates[1]
             change = one * (self.paths[2] ** 2 - 1) + many * (weights @ draws**2 - total)
             self.spread = self.spread * np.exp(change.clip(-1, 1) / (2 * self._damping()))

@@ -10,6 +10,7 @@ from nearglue.arrays import Flags, Floats
 
 _AVERAGING = 10  # the average spans about the last tenth of a species' life
 _PROGRESS = 0.2
+_FEWEST_FOR_QUICK_SPREADS = 10  # draws; with fewer, they mostly follow chance
 
 
 class Spreads(NamedTuple):
@@ -60,7 +61,7 @@ class Species:
 
     def learn(self, draws: Floats, fitness: Floats, noisy: bool) -> None:
         """`fitness` is -inf where it was not finite."""
-        self.gaussian.update(draws, fitness)
+        self.gaussian.update(draws, fitness, quick_spreads=len(draws) >= _FEWEST_FOR_QUICK_SPREADS)
         self.age += 1
         self.stale += 1
         self.average = self.average + (self.gaussian.mean - self.average) * min(1, _AVERAGING / self.age)
