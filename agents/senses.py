@@ -31,7 +31,7 @@ def typical_ranges(spec: TaskSpec, ranges: Floats) -> Floats:
         np.concatenate([spec.observations.features(one) for one in spec.random_play], dtype=float)
     )
     mean, leeway = seen.mean(axis=0), _FARTHEST_ORIGIN * seen.std(axis=0)
-    origin = mean - np.clip(mean, -leeway, leeway)
+    origin = mean * (abs(mean) > leeway)
     distances = abs(seen - origin)
     reach = np.maximum(2 * np.sqrt((distances**2).mean(axis=0)), distances.max(axis=0) / _LARGEST_INPUT)
     typical = np.ma.filled(origin, np.nan)[:, None] + np.ma.filled(reach, np.nan)[:, None] * [-1, 1]

@@ -101,7 +101,7 @@ def _cells(task: str) -> dict[str, Cell]:
     if not is_pole and task != _ABLATED_CAR:
         variants = {name: variants[name] for name in ("Without input changes", "Plain CMA-ES")}
     chosen = {name: settings for name, settings in variants.items() if is_blind or settings is not _NO_CHANGES}
-    return {name: cell(settings) for name, settings in ({"near": {}} | chosen).items()}
+    return {"near": cell({})} | {name: cell(settings) for name, settings in chosen.items()}
 
 
 def _figure(runs: Sequence[Run]) -> str:

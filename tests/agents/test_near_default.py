@@ -97,7 +97,7 @@ def test_distant_rare_constant_and_invalid_inputs_get_usable_ranges():
     wave, rare = np.sin(np.arange(1000.0)), (np.arange(1000) == 7) * 1.0
     columns = 5000 + wave, rare, np.full(1000, 0.9), np.where(rare, np.inf, wave), np.full(1000, np.nan)
     distant, spike, constant, gap, _ = scaled_by_typical_ranges(*columns)
-    assert distant.std() > 0.15
+    assert (distant.mean(), distant.std()) == pytest.approx((0, 0.5), abs=1e-6)
     assert (spike.max(), constant[0], gap[8:].std()) == pytest.approx((5, 0.1, 0.5), rel=0.01)
 
 
