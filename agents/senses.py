@@ -8,7 +8,7 @@ from nearglue.arrays import Flags, Floats
 from nearglue.contract import TaskSpec
 
 _USUAL_GAIN = 5.0  # where nothing was measured
-_FARTHEST_ORIGIN = 3.0  # standard deviations from the mean
+_FARTHEST_ORIGIN = 5.0  # standard deviations from the mean
 _LARGEST_INPUT = 5.0  # so that a rare event does not swamp the network
 _PROPORTIONAL = 0.99
 _MOST_COMPARED = 1000  # inputs; the pairs grow with their square
