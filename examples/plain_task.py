@@ -1,6 +1,6 @@
 """A plain Gymnasium class is a task.
 
-nearglue run examples/plain_task.py:Corridor --generations 10
+nearglue run examples/plain_task.py:Corridor --generations 60
 """
 
 import gymnasium
