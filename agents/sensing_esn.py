@@ -71,6 +71,12 @@ def pack_chains(units: int, gains: Floats, weights: Floats) -> Floats:
     return np.hstack([np.tile([units, *gains], (len(weights), 1)), weights])
 
 
+def stack_chains(groups: list[Floats]) -> Floats:
+    """Rows of several sizes as one array. The shorter ones end in zeros, which are never read."""
+    width = max(rows.shape[1] for rows in groups)
+    return np.vstack([np.pad(rows, [(0, 0), (0, width - rows.shape[1])]) for rows in groups])
+
+
 def _wiring(row: Floats, inputs: int, outputs: int) -> Wiring:
     (direct_size, unit_size), count = block_sizes(inputs, outputs), int(row[0])
     direct, blocks = np.split(row[1 + inputs :], [direct_size])

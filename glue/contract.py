@@ -84,6 +84,7 @@ class TaskSpec:
     compiled: bool = False
     lanes: int = 1
     random_play: tuple[Floats, ...] = ()  # for a learner: the packed observations of each random episode
+    measured_ranges: bool = False  # `rules.input_ranges` come from that play, not from the task
     series: SeriesRules | None = None  # for a series to forecast; both spaces are then a row of it
 
     @cached_property
