@@ -58,6 +58,7 @@ _LONG_REFINE = _REFINE._replace(sizes=(16,), stagnation=400)
 _BUDGET_POPULATION = 100  # a task's budget is its generations of this many networks
 _LONG_BUDGET = 500_000  # episodes
 _NOMINATE_EVERY = 5
+_MOST_UNITS = 32
 
 
 def _episode_budget(rules: Rules) -> int:
@@ -77,7 +78,7 @@ class Near(Learner, SeriesLearner):
 
     population: Annotated[int, Field(ge=2, le=100_000)] | None = None
     initial_units: Units | None = None
-    max_units: Units = 32
+    max_units: Units | None = None
     stagnation: Annotated[int, Field(ge=1)] | None = None
     race: Annotated[int, Field(ge=0)] = 30
     input_changes: bool = True
@@ -85,7 +86,7 @@ class Near(Learner, SeriesLearner):
     averaging: bool = True
 
     def __post_init__(self) -> None:
-        if (self.initial_units or 0) > self.max_units:
+        if self.max_units is not None and (self.initial_units or 0) > self.max_units:
             raise NearglueError(
                 f"agent.initial_units is {self.initial_units}, above agent.max_units ({self.max_units})"
             )
@@ -113,8 +114,9 @@ class Near(Learner, SeriesLearner):
         self._inputs, self._outputs = spec.observations.width, spec.actions.width
         self._count = self.population or self._way.population
         direct_size, unit_size = block_sizes(self._inputs, self._outputs)
+        self._unit_cap = max(_MOST_UNITS, self.initial_units or 0) if self.max_units is None else self.max_units
         self._most_units = min(
-            self.max_units, (MAX_WEIGHTS // self._count - 1 - self._inputs - direct_size) // unit_size
+            self._unit_cap, (MAX_WEIGHTS // self._count - 1 - self._inputs - direct_size) // unit_size
         )
         if self._most_units < (self.initial_units or 0):
             raise NearglueError(
@@ -135,10 +137,11 @@ class Near(Learner, SeriesLearner):
     def search_series(self, column: Column) -> ColumnSearch:
         from nearglue.agents.series.near_search import NearSearch, Sizes  # control needs none of SciPy
 
-        return NearSearch(column, Sizes(self.population, self.initial_units, None, self.stagnation))
+        return NearSearch(column, Sizes(self.population, self.initial_units, self.max_units, self.stagnation))
 
     def chosen_settings(self) -> dict[str, Any]:
-        return {"population": self._count, "initial_units": self._first_units, "stagnation": self._patience}
+        sizes = {"initial_units": self._first_units, "max_units": self._unit_cap}
+        return {"population": self._count, "stagnation": self._patience} | sizes
 
     def ask(self) -> Population:
         if not hasattr(self, "_asked"):

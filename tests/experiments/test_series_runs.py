@@ -24,6 +24,12 @@ def test_near_forecasts_the_papers_series(task, target):
     assert result.evaluations <= 5000
 
 
+def test_near_keeps_to_its_size_settings_on_a_series():
+    rows, settings = [], {"agent.initial_units": 5, "agent.max_units": 12}
+    run(SeriesTask(VALUES, 20), settings=settings, coupling="local", callback=rows.append)
+    assert (rows[0]["best_units"], max(row["best_units"] for row in rows)) == (5, 12)
+
+
 def test_least_squares_beats_mutation_as_in_the_paper():
     fitted, mutated = (run("lorenz", agent, generations=3, coupling="local") for agent in ("near-ls", "near-mut"))
     assert fitted.score < 0.2 < mutated.score
