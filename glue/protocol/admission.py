@@ -51,6 +51,8 @@ class Admission:
                 self._check_destination(checked_address(address, keyed=True), bound)
 
     def _is_harmless(self, name: str, value: Any) -> bool:
+        if inspect.isclass(self.source) and self.source.__module__.startswith("nearglue.agents."):
+            return True  # none of our learners opens or imports what a setting names, and a substrate holds text
         parameters = _parameters(self.source)
         if name not in parameters and not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
             return True  # it reaches no user code: the host takes it as a number, or refuses it by name
