@@ -119,6 +119,15 @@ def test_a_fault_is_named_and_leaves_no_folder(data, horizon, options, message):
     assert not Path("runs").exists()
 
 
+def test_a_forecast_and_a_forecaster_of_format_1_open():
+    folder = Path(shutil.copytree(ROOT / "tests/fixtures/format-1-forecast", "run"))
+    recorded, saved = json.loads((folder / "forecast.json").read_text()), ROOT / "tests/fixtures/format-1.forecaster"
+    forecast = Forecaster.load(saved).predict(2)
+    assert forecast.index.strftime("%Y-%m-%d").tolist() == recorded["time"]
+    for values in forecast, load_champion(folder).predict(2).forecast[:, 0], resume_forecast(folder).forecast:
+        assert values.tolist() == pytest.approx(recorded["forecast"])
+
+
 def test_weekly_co2_with_its_gaps_beats_the_simple_rules():
     path = ROOT.parent / "shared/series/co2.csv"
     if not path.exists():
