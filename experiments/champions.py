@@ -38,7 +38,7 @@ def replay(
     env_at: str | None = None,
     keys: StrPath | None = None,
 ) -> Replay:
-    """Score the saved champion in new processes: on the run's own test, unless `seed` or `episodes` is given.
+    """Score the saved champion: on the run's own test, unless `seed` or `episodes` is given.
 
     `video` is a .gif, .mp4 or .webm file for the first `steps` steps of an episode.
     `task`, `env_at` and `keys` are as for `resume`.
