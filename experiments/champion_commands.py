@@ -1,7 +1,6 @@
 """`nearglue replay`, `export` and `report`."""
 
 import json
-import math
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -27,15 +26,13 @@ def replay(
     """Score a run's champion again, and film it."""
     with plain_failures(), redirect_stdout(sys.stderr):
         from nearglue.experiments import champions
+        from nearglue.experiments.run_result import json_figures
 
         result = champions.replay(
             run_dir, video=video, steps=steps, seed=seed, episodes=episodes, env_at=env_at, keys=keys
         )
     if as_json:
-        figures = {
-            name: None if isinstance(x, float) and not math.isfinite(x) else x for name, x in vars(result).items()
-        }
-        print(json.dumps(figures, default=str))
+        print(json.dumps(json_figures(vars(result))))
         return
     print("score   ", score_text(result.score, result.score_error, result.score_episodes))
     if result.recorded is not None:

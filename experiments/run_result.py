@@ -37,5 +37,10 @@ class RunResult:
         return load_champion(self.run_dir)
 
     def as_json(self) -> dict[str, Any]:
-        figures = asdict(self) | {"run_dir": str(self.run_dir)}
-        return {name: None if isinstance(x, float) and not math.isfinite(x) else x for name, x in figures.items()}
+        return json_figures(asdict(self))
+
+
+def json_figures(figures: dict[str, Any]) -> dict[str, Any]:
+    """Paths become text, and numbers that are not finite become null."""
+    plain = {name: str(x) if isinstance(x, Path) else x for name, x in figures.items()}
+    return {name: None if isinstance(x, float) and not math.isfinite(x) else x for name, x in plain.items()}
