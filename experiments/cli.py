@@ -31,6 +31,7 @@ Generations = Annotated[int | None, typer.Option(help="Stop after this many in a
 Seconds = Annotated[float | None, typer.Option(help="Stop after the generation that spends this much search time.")]
 Target = Annotated[float | None, typer.Option(help="Stop at this mean return. [default: the task's own, if any]")]
 Threads = Annotated[int | None, typer.Option(help="Threads for compiled rollouts. [default: all cores]")]
+OnDevice = Annotated[str, typer.Option(metavar="cpu|cuda", help="Where compiled rollouts run.")]
 Bind = Annotated[
     str, typer.Option(metavar="ADDRESS", help="tcp://127.0.0.1:PORT or ipc://PATH; with --keys, any host.")
 ]
@@ -56,6 +57,7 @@ def run(
     as_json: AsJson = False,
     coupling: Annotated[str, typer.Option(metavar="rollout|step|local", help="How agent and task meet.")] = "rollout",
     threads: Threads = None,
+    device: OnDevice = "cpu",
     env_at: EnvAt = None,
     agent_at: AgentAt = None,
     keys: KeyFolder = None,
@@ -65,6 +67,7 @@ def run(
         from nearglue.experiments import runs
 
         where: dict[str, Any] = {"coupling": coupling, "threads": threads, "env_at": env_at, "agent_at": agent_at}
+        where["device"] = device
         budget: dict[str, Any] = {"generations": generations, "seconds": seconds, "target": target}
         settings = parse_settings(assignments)
         result = runs.run(
@@ -90,6 +93,7 @@ def resume(
     target: Target = None,
     as_json: AsJson = False,
     threads: Threads = None,
+    device: OnDevice = "cpu",
     task: Annotated[str | None, typer.Option(metavar="FILE.py:Class", help="The run's task, if it has moved.")] = None,
     agent: Annotated[str | None, typer.Option(metavar="FILE.py:Class", help="Its agent, if that has moved.")] = None,
     env_at: EnvAt = None,
@@ -104,9 +108,12 @@ def resume(
         budget: dict[str, Any] = {"generations": generations, "seconds": seconds, "target": target}
         given: dict[str, Any] = {"agent": agent, "agent_at": agent_at, "keys": keys, "threads": threads} | budget
         if not is_forecast(run_dir):
+            given["device"] = device
             show = partial(show_result, runs.resume(run_dir, task=task, env_at=env_at, progress=True, **given))
         elif task or env_at:
             raise NearglueError("a forecast keeps its series in its folder, so it takes neither --task nor --env-at")
+        elif device != "cpu":
+            raise NearglueError("a forecast runs on the CPU alone, so it takes no --device")
         else:
             show = partial(show_forecast, resume_forecast(run_dir, progress=True, **given))
     show(as_json)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nearglue import registry
+from nearglue.contract import Device
 from nearglue.controller import Controller, Coupling
 from nearglue.errors import NearglueError
 from nearglue.experiments.legacy import Legacy
@@ -35,6 +36,7 @@ def run(
     out: str | os.PathLike[str] | None = None,
     coupling: Coupling = "rollout",
     threads: int | None = None,
+    device: Device = "cpu",
     env_at: str | None = None,
     agent_at: str | None = None,
     keys: Keys | None = None,
@@ -54,7 +56,8 @@ def run(
     if legacy:
         agent = peer("agent", agent, agent_at, legacy.record.agent, legacy.record.agent_at)[0]
         given["agent"] = legacy.settings | given["agent"]
-    plan, agent = Plan(seed, given, budget, threads, directory_for(task, agent), legacy), agent_or_champion(agent)
+    plan = Plan(seed, given, budget, threads, directory_for(task, agent), legacy, device=device)
+    agent = agent_or_champion(agent)
     with Controller(task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling, keys=keys) as controller:
         return begin(controller, plan, out, callback, progress)
 
@@ -69,6 +72,7 @@ class Plan(NamedTuple):
     directory: str | None
     legacy: Legacy | None = None
     command: str | None = None
+    device: Device = "cpu"
 
 
 def begin(
@@ -82,7 +86,8 @@ def begin(
     """A run on servers that are already there. `furnish` adds files to the new folder before the search."""
     task, agent, given = controller.env_hello["name"], controller.agent_hello["name"], plan.settings
     served_env, served = (hello.get("settings") or {} for hello in (controller.env_hello, controller.agent_hello))
-    spec = controller.init(plan.seed, given["env"], preset(task, agent) | served | given["agent"], plan.threads)
+    for_agent = preset(task, agent) | served | given["agent"]
+    spec = controller.init(plan.seed, given["env"], for_agent, plan.threads, plan.device)
     if spec.series and plan.budget.target is not None:
         raise NearglueError("a series task takes no target: its score is known only after the search")
     if plan.legacy:
@@ -121,6 +126,7 @@ def resume(
     seconds: float | None = None,
     target: float | None = None,
     threads: int | None = None,
+    device: Device = "cpu",
     task: object = None,
     agent: object = None,
     env_at: str | None = None,
@@ -137,7 +143,7 @@ def resume(
     budget: dict[str, Any] = {"generations": generations, "seconds": seconds, "target": target}
     peers: dict[str, Any] = {"task": task, "agent": agent, "env_at": env_at, "agent_at": agent_at, "keys": keys}
     with resuming(
-        RunFolder(run_dir), threads=threads, callback=callback, progress=progress, **budget, **peers
+        RunFolder(run_dir), threads=threads, device=device, callback=callback, progress=progress, **budget, **peers
     ) as ended:
         return ended[1]
 
@@ -150,6 +156,7 @@ def resuming(
     seconds: float | None = None,
     target: float | None = None,
     threads: int | None = None,
+    device: Device = "cpu",
     task: object = None,
     agent: object = None,
     env_at: str | None = None,
@@ -184,7 +191,7 @@ def resuming(
                 env_at=controller.env_at,
                 agent_at=controller.agent_at,
             )
-            controller.init(record.seed, record.env_settings, record.agent_settings, threads)
+            controller.init(record.seed, record.env_settings, record.agent_settings, threads, device)
             if state is not None:
                 controller.restore(state)
             folder.rewind(reached.generation)

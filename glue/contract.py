@@ -31,6 +31,7 @@ Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
 LaneCount = Annotated[int, Field(ge=1, le=MAX_LANES)]
 StepCap = Annotated[int, Field(ge=1, le=MAX_STEPS)]
 Threads = Annotated[int, Field(ge=1, le=4096)]
+Device = Literal["cpu", "cuda"]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 NO_EXTRAS = ConfigDict(extra="forbid")
 

@@ -13,7 +13,7 @@ from pydantic import validate_call
 from nearglue import registry
 from nearglue.arrays import Floats, checked
 from nearglue.children import ChildServer
-from nearglue.contract import Seed, StepCap, TaskSpec, Threads
+from nearglue.contract import Device, Seed, StepCap, TaskSpec, Threads
 from nearglue.errors import NearglueError, PeerError, unknown_name
 from nearglue.population import Population
 from nearglue.protocol.addresses import checked_address
@@ -107,15 +107,23 @@ class Controller:
         env_settings: Settings | None = None,
         agent_settings: Settings | None = None,
         threads: int | None = None,
+        device: Device = "cpu",
     ) -> TaskSpec:
         """Begin an experiment. `env_settings`, `agent_settings`, `exchange` and `generations` say what was agreed."""
         self._check_open()
         with explained():
             seed, threads, _ = _checked_numbers(seed=seed, threads=threads)
+        if device not in get_args(Device):
+            raise unknown_name("device", device, get_args(Device))
+        if device != "cpu" and self.coupling == "step":
+            raise NearglueError("a GPU plays whole rollouts, so it does not go with the step coupling")
         for_env, for_agent = _checked_settings("env", env_settings), _checked_settings("agent", agent_settings)
         self._spec, self._episodes = None, 0
-        environment = self._env.call("init", settings=for_env, threads=threads)
+        wishes = {} if device == "cpu" else {"device": device}
+        environment = self._env.call("init", settings=for_env, threads=threads, **wishes)
         try:
+            if environment.get("device", "cpu") != device:
+                raise NearglueError(f"the environment server does not offer the device {device}")
             with _understood("environment"), explained("the task's rule "):
                 spec = TaskSpec.from_message(environment["spec"], seed)
             agent = self._agent.call(

@@ -9,9 +9,9 @@ import numpy as np
 from nearglue import registry
 from nearglue.arrays import Array, Floats, Ints, checked, kernel_array
 from nearglue.compiled_task import CompiledTask
-from nearglue.contract import MAX_LANES
+from nearglue.contract import MAX_LANES, Device
 from nearglue.engine.compiled_lanes import CompiledLanes
-from nearglue.engine.rollout import RolloutEngine
+from nearglue.engine.devices import rollout_engine
 from nearglue.engine.stepping import SteppingPlayer
 from nearglue.env_side.loading import LoadedSeries, load_task_or_series
 from nearglue.env_side.plain_lanes import PlainLanes
@@ -46,17 +46,20 @@ class EnvironmentHost:
         name = registry.name_of(self._target)
         return {"protocol": PROTOCOL_VERSION, "role": self.role, "name": name, "settings": self._settings}
 
-    def init(self, settings: Settings | None = None, threads: int | None = None) -> Message:
+    def init(self, settings: Settings | None = None, threads: int | None = None, device: Device = "cpu") -> Message:
         self.cleanup()
-        self._asked_for = settings or {}, threads
+        self._asked_for = settings or {}, threads, device
         loaded = load_task_or_series(self._target, self._settings | (settings or {}))
+        if device != "cpu" and not isinstance(loaded.task, CompiledTask):
+            getattr(loaded.task, "close", lambda: None)()
+            raise NearglueError(f"only compiled control tasks run on a GPU, and {self.hello()['name']} is not one")
         if isinstance(loaded, LoadedSeries):
             self._series = loaded.task
             return {"spec": loaded.task.spec().to_message(), "settings": loaded.settings, "exchanges": ["series"]}
         self._loaded = loaded
         self._play: Callable[[Job], Outcome]
         if isinstance(loaded.task, CompiledTask):
-            engine = RolloutEngine(loaded.task, threads)
+            engine = rollout_engine(loaded.task, device, threads)
             self._resources.callback(engine.close)
             self._lanes, self._play = CompiledLanes(loaded.task), engine.play
         else:
@@ -65,7 +68,8 @@ class EnvironmentHost:
             # Stepping beside the task saves a round trip per step.
             self._play = SteppingPlayer(self._lanes, loaded.spec).play
         self._capacity, self._actions = loaded.spec.lanes, loaded.spec.actions
-        return {"spec": loaded.spec.to_message(), "settings": loaded.settings, "exchanges": ["step", "rollout"]}
+        agreed = {"settings": loaded.settings, "exchanges": ["step", "rollout"], "device": device}
+        return {"spec": loaded.spec.to_message(), **agreed}
 
     def reset(
         self, lanes: Ints, seeds: Seeds, max_steps: int, exact: bool = True, starts: Floats | None = None
