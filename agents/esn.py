@@ -57,10 +57,10 @@ def _build(input_count: int, output_count: int) -> Forward:
         own_units, noise = weights[UNITS], weights[NOISE]
         units, room = largest(own_units), largest(weights[ROOM])
         for unit in range(units):
-            memory[room + unit] = weigh(weights, HEADER + unit * (input_count + room), inputs, memory, units)
+            memory[units + unit] = weigh(weights, HEADER + unit * (input_count + room), inputs, memory, units)
         for unit in range(units):
             present = float(unit) < own_units
-            state = multiply_add(noise, draw_where(present, stream) - 0.5, math.tanh(memory[room + unit]))
+            state = multiply_add(noise, draw_where(present, stream) - 0.5, math.tanh(memory[units + unit]))
             memory[unit] = where(present, state, 0.0)
         for output in range(output_count):
             outputs[output] = weigh(weights, HEADER + (room + output) * (input_count + room), inputs, memory, units)
@@ -119,4 +119,4 @@ def _wiring(row: Floats, inputs: int, outputs: int) -> Wiring:
 
 
 _SARSA = LearningRule(_build_sarsa, _sarsa_memory_size, CONSTANT_COUNT, side_by_side=True)
-ESN = PolicyKind(_build, _memory_size, _deployed, _SARSA, wiring=_wiring)
+ESN = PolicyKind(_build, _memory_size, _deployed, _SARSA, wiring=_wiring, size_column=UNITS)

@@ -86,4 +86,4 @@ def _wiring(row: Floats, inputs: int, outputs: int) -> Wiring:
     return Wiring.of([*numbered("input", inputs), *numbered("change", inputs), "bias"], matrix)
 
 
-SENSING_ESN = PolicyKind(_build, _memory_size, wiring=_wiring)
+SENSING_ESN = PolicyKind(_build, _memory_size, wiring=_wiring, size_column=0)

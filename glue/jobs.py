@@ -14,20 +14,25 @@ from nearglue.seeds import Seeds
 
 @dataclass(frozen=True)
 class Job:
-    """Network i plays an episode for each seed in row i. Row j of `starts` is the raw start of episode j."""
+    """Network i plays an episode for each seed in row i. Row j of `starts` is the raw start of episode j.
+
+    With `pooled`, the caller needs no more than `Outcome.pooled`, which a player may return at once.
+    """
 
     population: Population
     seeds: Seeds
     max_steps: int
     exact: bool
     starts: Floats | None = None
+    pooled: bool = False
 
     def __post_init__(self) -> None:
         check_job_size(checked("seeds", self.seeds, (len(self.population), None), "iu").size)
         check_step_cap(self.max_steps)
 
     def to_message(self) -> dict[str, Any]:
-        return vars(self) | {"population": self.population.to_message()}
+        message = vars(self) | {"population": self.population.to_message()}
+        return message if self.pooled else {name: value for name, value in message.items() if name != "pooled"}
 
 
 class Outcome(NamedTuple):
@@ -42,6 +47,13 @@ class Outcome(NamedTuple):
     @classmethod
     def empty(cls, shape: tuple[int, ...]) -> Self:
         return cls(np.zeros(shape), np.zeros(shape), np.zeros(shape, np.int64), np.zeros(shape, np.bool_))
+
+    def pooled(self) -> "Outcome":
+        """One column for all episodes: the mean return and fitness, the sum of steps, and whether all terminated."""
+        with np.errstate(all="ignore"):
+            means = [values.mean(axis=1, keepdims=True) for values in (self.returns, self.fitness)]
+        steps, terminated = self.steps.sum(axis=1, keepdims=True), self.terminated.all(axis=1, keepdims=True)
+        return Outcome(means[0], means[1], steps, terminated, self.learned)
 
 
 PER_EPISODE = "returns", "fitness", "steps", "terminated"

@@ -90,6 +90,7 @@ class PolicyKind:
     that the largest network needs, and raises `NearglueError` if `forward` would read beyond its weights.
     `deployed(row, inputs)` drops padding and what only serves the search, such as noise. Without `simd`,
     `forward` may branch on its inputs and index with them. `wiring(row, inputs, outputs)` is for reports.
+    `size_column` names the weight that bounds `forward`'s loops, so that a GPU can unroll them for small networks.
     """
 
     build: Callable[[int, int], Forward]
@@ -98,6 +99,7 @@ class PolicyKind:
     learning: LearningRule | None = None
     simd: bool = True
     wiring: Callable[[Floats, int, int], Wiring] | None = None
+    size_column: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,12 @@ from nearglue.seeds import Purpose, Seeds, episode_seeds
 
 
 class Search:
-    def __init__(self, learner: Learner, spec: TaskSpec, play: Callable[[Job], Outcome], tally: Tally) -> None:
+    """`pools` says that `play` takes pooled jobs."""
+
+    def __init__(
+        self, learner: Learner, spec: TaskSpec, play: Callable[[Job], Outcome], tally: Tally, pools: bool = False
+    ) -> None:
+        self._pooled = pools and not spec.rules.final_tests  # those look at each episode
         self._learner, self._spec, self._rules, self._play, self._tally = learner, spec, spec.rules, play, tally
         self._judge = Judge(spec, spec.compiled)
         self._exact = not spec.compiled  # beside a Python task, float32 would save nothing
@@ -44,7 +49,16 @@ class Search:
         with ThreadPoolExecutor(1) as pool:
             compiling = pool.submit(self._learner.warm_up)
             for networks, episodes, exact in uses if self._spec.compiled else [(population.row(0), 1, True), uses[1]]:
-                self._play(Job(networks, np.zeros((len(networks), min(episodes, WIDTH)), np.uint32), 1, exact))
+                self._play(
+                    Job(
+                        networks,
+                        np.zeros((len(networks), min(episodes, WIDTH)), np.uint32),
+                        1,
+                        exact,
+                        None,
+                        self._pooled,
+                    )
+                )
             compiling.result()
 
     def generation(self, target: float | None) -> Message:
@@ -118,7 +132,8 @@ class Search:
     def _search_play(self, population: Population, seeds: Seeds) -> Outcome:
         cycle = self._rules.search_starts
         starts = None if cycle is None else np.array(cycle)[np.arange(seeds.shape[1]) % len(cycle)]
-        return self._tally.count(self._play(Job(population, seeds, self._rules.step_cap, self._exact, starts)))
+        job = Job(population, seeds, self._rules.step_cap, self._exact, starts, self._pooled)
+        return self._tally.count(self._play(job), seeds.size)
 
     def _needs_selection(self, population: Population) -> bool:
         """A generation's best was lucky as well as good, unless the start is fixed and nothing explores."""

@@ -15,8 +15,9 @@ class Tally:
     episodes: int = 0
     steps: int = 0
 
-    def count(self, outcome: Outcome) -> Outcome:
-        self.episodes += outcome.steps.size
+    def count(self, outcome: Outcome, episodes: int | None = None) -> Outcome:
+        """A pooled outcome does not show its `episodes`."""
+        self.episodes += episodes or outcome.steps.size
         self.steps += int(outcome.steps.sum())
         return outcome
 

@@ -12,11 +12,11 @@ import math
 import random
 import re
 import sys
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Collection
+from functools import cache, partial
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -25,13 +25,13 @@ from numba.core.errors import NumbaError
 from numba.core.typed_passes import NopythonRewrites
 
 from nearglue import maths
-from nearglue.engine import approximations, pointers, vectors
+from nearglue.engine import approximations, vectors
 from nearglue.errors import NearglueError
 
 Kernel = Callable[..., Any]
 
 _EXACT_STAND_INS: dict[Any, Any] = {maths.where: vectors.select, np.clip: maths.clip}
-_SEARCH_STAND_INS: dict[Any, Any] = {
+SEARCH_STAND_INS: dict[Any, Any] = {
     **_EXACT_STAND_INS,
     float: vectors.to_single,
     maths.largest: vectors.largest_lane,
@@ -46,18 +46,37 @@ _helpers: dict[str, Kernel] = {}
 _kernels: dict[str, Kernel] = {}
 
 
+class Target(NamedTuple):
+    """What code is compiled for. `jit(function, trusted)` compiles a helper, with index checks unless it is trusted.
+
+    `stand_ins` replace functions and modules. Those in `as_they_are` are then not translated.
+    """
+
+    name: str
+    real: Callable[[Any], Any]
+    stand_ins: dict[Any, Any]
+    jit: Callable[[FunctionType, bool], Kernel]
+    as_they_are: Collection[Any] = ()
+
+
 def real_type(exact: bool) -> type[np.floating[Any]]:
     return np.float64 if exact else np.float32
 
 
 def compile_kernel(function: Callable[..., Any], exact: bool) -> Kernel:
     """The machine code is made, or read from disk, at the first call. It runs without the GIL."""
-    body, digest = _Translator(exact).translate(function, set())
+    target = _EXACT if exact else _SEARCH
+    return compile_entry(function, target, _entry, partial(numba.njit, nogil=True, cache=True, no_cfunc_wrapper=True))
+
+
+def compile_entry(function: Callable[..., Any], target: Target, entry: Any, jit: Callable[[Any], Kernel]) -> Kernel:
+    """Compile a copy of `entry` in which the global `_body` is `function`."""
+    body, digest = _Translator(target).translate(function, set())
     if digest not in _kernels:
         # Numba keys its cache on a function's closure, so the cached function must have none.
-        entry = FunctionType(_entry.__code__, {"_body": body, "__name__": __name__})
-        entry.__qualname__ = f"{function.__name__}_{digest}"
-        _kernels[digest] = _explaining(numba.njit(entry, nogil=True, cache=True, no_cfunc_wrapper=True))
+        copy = FunctionType(entry.__code__, entry.__globals__ | {"_body": body})
+        copy.__qualname__ = f"{function.__name__}_{digest}"
+        _kernels[digest] = _explaining(jit(copy))
     return _kernels[digest]
 
 
@@ -76,6 +95,16 @@ class _Pipeline(Compiler):  # type: ignore[misc]
         passes.passes = [entry for entry in passes.passes if entry[0] is not NopythonRewrites]
         passes.finalize()
         return [passes]
+
+
+def _inlined(function: FunctionType, trusted: bool) -> Kernel:
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": _Pipeline}
+    helper: Kernel = numba.njit(function, forceinline=True, error_model="numpy", boundscheck=not trusted, **options)
+    return helper
+
+
+_EXACT = Target("exact", float, _EXACT_STAND_INS, _inlined)
+_SEARCH = Target("search", np.float32, SEARCH_STAND_INS, _inlined)
 
 
 def _explaining(kernel: Kernel) -> Kernel:
@@ -103,20 +132,21 @@ def _one_number_type(items: Any) -> Any:
 
 @cache
 def _engine_digest() -> str:
-    sources = [Path(str(path)).read_bytes() for path in (__file__, pointers.__file__, vectors.__file__)]
+    """Of the code that shapes a kernel without being translated."""
+    names = "compiler", "pointers", "vectors", "cuda/compiler", "cuda/counting"
+    sources = [(Path(__file__).parent / f"{name}.py").read_bytes() for name in names]
     return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
 class _Translator:
     """Each method returns a value's compiled form, and a text that changes whenever that form does."""
 
-    def __init__(self, exact: bool) -> None:
-        self._real = float if exact else np.float32
-        self._stand_ins = _EXACT_STAND_INS if exact else _SEARCH_STAND_INS
+    def __init__(self, target: Target) -> None:
+        self._target, self._real, self._stand_ins = target, target.real, target.stand_ins
         self._done: dict[FunctionType, tuple[Kernel, str] | None] = {}
 
     def translate(self, value: Any, attributes: set[str]) -> tuple[Any, str]:
-        if callable(value):
+        if callable(value) or isinstance(value, ModuleType):
             value = getattr(value, "py_func", value)
             value = next((new for old, new in self._stand_ins.items() if old is value), value)
         if isinstance(getattr(value, "__self__", None), _GLOBAL_GENERATORS):
@@ -136,6 +166,8 @@ class _Translator:
                 constants, text = self._each(value.co_consts, attributes)
                 shape = value.co_code, value.co_names, value.co_varnames, value.co_argcount
                 return value.replace(co_consts=tuple(constants)), f"{shape}{text}"
+            case ModuleType() | FunctionType() if any(value is kept for kept in self._target.as_they_are):
+                return value, value.__name__
             case ModuleType():
                 return self._module(value, attributes)
             case FunctionType() if str(value.__module__).partition(".")[0] not in _KNOWN_TO_NUMBA:
@@ -174,23 +206,14 @@ class _Translator:
         parts = [function.__code__], [scope[name] for name in names], cells, function.__defaults__ or ()
         translated = [self._each(part, attributes) for part in parts]
         (code,), values, cells, defaults = (part for part, _ in translated)
-        description = [_engine_digest(), self._real, names, *(text for _, text in translated)]
+        description = [_engine_digest(), self._target.name, names, *(text for _, text in translated)]
         digest = hashlib.sha256(repr(description).encode()).hexdigest()[:20]
         if digest not in _helpers:
             namespace = {"__name__": __name__, **dict(zip(names, values, strict=True))}
             copy = FunctionType(code, namespace, None, tuple(defaults) or None, tuple(map(CellType, cells)))
             copy.__qualname__ = f"{function.__name__}_{digest}"
             # The engine checks its own indices before a kernel runs; those of a task are checked as it runs.
-            trusted = str(function.__module__).startswith("nearglue.")
-            _helpers[digest] = numba.njit(
-                copy,
-                forceinline=True,
-                error_model="numpy",
-                pipeline_class=_Pipeline,
-                boundscheck=not trusted,
-                no_cpython_wrapper=True,
-                no_cfunc_wrapper=True,
-            )
+            _helpers[digest] = self._target.jit(copy, str(function.__module__).startswith("nearglue."))
         return _helpers[digest], digest
 
 

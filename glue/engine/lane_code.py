@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearglue.arrays import Array
+from nearglue.arrays import Array, kernel_array
 from nearglue.compiled_task import CompiledTask
 from nearglue.engine.pointers import rows_at
 from nearglue.engine.policy_code import Parts, decision_code, stream_start
 from nearglue.engine.task_code import TERMINATED, TRUNCATED, TaskRows, task_code
-from nearglue.jobs import Outcome
+from nearglue.jobs import Job, Outcome, checked_starts
 from nearglue.maths import Rows
 from nearglue.packing import Packer
 from nearglue.population import PolicyKind
 
-STREAM, SEED, STEP, ENDING, NETWORK, EPISODE, COUNTER_ROWS = range(7)
+STREAM, SEED, STEP, ENDING, NETWORK, EPISODE, RESTING, COUNTER_ROWS = range(8)
 
 
 class KernelJob(NamedTuple):
@@ -29,25 +29,55 @@ class KernelJob(NamedTuple):
     memory_rows: int
     batch: int
 
+    @classmethod
+    def of(cls, job: Job, task: CompiledTask, batch: int) -> "KernelJob":
+        """Checked, but with the arrays as they were given."""
+        population, learning = job.population, job.population.learning
+        memory_rows = population.checked_memory_size(task.observation_size, Packer(task.action_space).width)
+        # Lanes cost what the largest network among them does, so networks of like size go together.
+        order = np.zeros(0) if learning is None else np.argsort(-np.count_nonzero(population.weights, axis=1))
+        starts = checked_starts(job.starts, job.seeds.shape[1], task.state_size)
+        arrays = population.weights, population.input_ranges, np.zeros(0) if learning is None else learning
+        return cls(*arrays, job.seeds, starts, order, job.max_steps, memory_rows, batch)
+
+    def converted(self, real: type[np.generic]) -> "KernelJob":
+        with np.errstate(over="ignore"):
+            return self._make([*map(kernel_array, self[:ARRAY_COUNT], array_types(real)), *self[ARRAY_COUNT:]])
+
+    def lane_memory(self, learns: bool) -> int:
+        return self.memory_rows + int(self.weights.shape[1]) * learns
+
+
+ARRAY_COUNT = 6
+
+
+def array_types(real: type[np.generic]) -> tuple[type[np.generic], ...]:
+    """Of the arrays in a `KernelJob`."""
+    return real, real, real, np.uint32, np.float64, np.int64
+
 
 class Scratch(NamedTuple):
-    """One thread's lanes. Each array is made of rows that have one item per lane."""
+    """One thread's lanes. Each array is made of rows that have one item per lane.
+
+    `memory` has the policy's, and after it the weights of a network that learns.
+    """
 
     reals: Array
+    memory: Array
     counters: Array
     totals: Array
     task_memory: Array
 
 
 class BlockRows(NamedTuple):
-    """Where the policy's parts begin, after the task's. Weights that learn come after the memory."""
+    """Where the policy's parts begin, after the task's."""
 
     reward: int
     continues: int
     inputs: int
     outputs: int
     preferences: int
-    memory: int
+    end: int
 
     @classmethod
     def of(cls, task: CompiledTask) -> "BlockRows":
@@ -66,11 +96,9 @@ def lane_code(task: CompiledTask, kind: PolicyKind, width: int, learns: bool) ->
     episode_of, begin, advance, grade = task_code(task, width)
     decide = decision_code(kind, task.observation_size, Packer(task.action_space), bool(task.mask), learns)
     observation_at, mask_at, action_at, _ = (row * width for row in TaskRows.of(task))
-    reward_at, continues_at, inputs_at, outputs_at, preferences_at, memory_at = (
-        row * width for row in BlockRows.of(task)
-    )
+    reward_at, continues_at, inputs_at, outputs_at, preferences_at, _ = (row * width for row in BlockRows.of(task))
     preferences_at = preferences_at if learns else outputs_at
-    stream_at, seed_at, step_at, ending_at, network_at, episode_at = (row * width for row in range(COUNTER_ROWS))
+    stream_at, seed_at, step_at, ending_at, network_at, episode_at = (row * width for row in range(RESTING))
 
     def start(job: KernelJob, scratch: Scratch, lane: int, network: int, index: int) -> None:
         block, counters = rows_at(scratch.reals, 0, 1), rows_at(scratch.counters, 0, 1)
@@ -79,8 +107,9 @@ def lane_code(task: CompiledTask, kind: PolicyKind, width: int, learns: bool) ->
         counters[network_at + lane], counters[episode_at + lane] = network, index
         counters[step_at + lane], counters[ending_at + lane], scratch.totals[lane] = 0, 0, 0.0
         block[reward_at + lane], block[continues_at + lane] = 0.0, 1.0
+        memory = rows_at(scratch.memory, lane, 1)
         for row in range(job.memory_rows):
-            block[memory_at + row * width + lane] = 0.0
+            memory[row * width] = 0.0
         begin(block, lane, episode_of(seed, 0, scratch.task_memory, lane), job.starts, index)
 
     def decide_all(job: KernelJob, scratch: Scratch, weights: Rows) -> None:
@@ -92,7 +121,7 @@ def lane_code(task: CompiledTask, kind: PolicyKind, width: int, learns: bool) ->
             rows_at(reals, observation_at, width),
             rows_at(reals, mask_at, width),
             rows_at(reals, inputs_at, width),
-            rows_at(reals, memory_at, width),
+            rows_at(scratch.memory, 0, width),
             rows_at(reals, outputs_at, width),
             rows_at(reals, preferences_at, width),
             rows_at(scratch.counters, stream_at, width),

@@ -1,10 +1,11 @@
 """Raw access to scratch memory. Array views would count references inside the hottest loop."""
 
+import operator
 from typing import Any
 
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, models, overload, register_model
 
 from nearglue.engine.vectors import Vector
 
@@ -67,3 +68,47 @@ def take_ticket(context: Any, counter: Any) -> Any:
         return builder.atomic_rmw("add", data, context.get_constant(counter.dtype, 1), "monotonic")
 
     return counter.dtype(counter), emit
+
+
+class _KnownRow(types.Type):
+    def __init__(self, pointer: Any, column: int) -> None:
+        self.pointer, self.column = pointer, column
+        super().__init__(f"KnownRow({pointer}, {column})")
+
+
+@register_model(_KnownRow)
+class _KnownRowModel(models.StructModel):
+    def __init__(self, manager: Any, kind: _KnownRow) -> None:
+        super().__init__(manager, kind, [("pointer", kind.pointer), ("value", kind.pointer.dtype)])
+
+
+@intrinsic(prefer_literal=True)
+def knowing(context: Any, pointer: Any, column: Any, value: Any) -> Any:
+    """A read-only row whose item `column` is `value`. If that is a constant, the loops that it bounds unroll."""
+    if not isinstance(column, types.IntegerLiteral):
+        return None
+    result = _KnownRow(pointer, column.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return cgutils.make_anonymous_struct(builder, [values[0], values[2]])
+
+    return result(pointer, column, pointer.dtype), emit
+
+
+@intrinsic(prefer_literal=True)
+def _read_known(context: Any, row: Any, index: Any) -> Any:
+    is_known = isinstance(index, types.IntegerLiteral) and index.literal_value == row.column
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer, known = cgutils.unpack_tuple(builder, values[0], 2)
+        return known if is_known else builder.load(builder.gep(pointer, [values[1]], inbounds=True))
+
+    return row.pointer.dtype(row, index if is_known else types.intp), emit
+
+
+@overload(operator.getitem, prefer_literal=True, jit_options={"forceinline": True})
+def _getitem(row: Any, index: Any) -> Any:
+    def read(row: Any, index: Any) -> Any:
+        return _read_known(row, index)
+
+    return read if isinstance(row, _KnownRow) else None

@@ -7,15 +7,13 @@ from functools import cache
 import numpy as np
 
 from nearglue.array_task import ArrayTask
-from nearglue.arrays import Array, kernel_array
+from nearglue.arrays import Array
 from nearglue.compiled_task import CompiledTask
 from nearglue.cores import usable_cores
 from nearglue.engine.compiler import Kernel, compile_kernel, real_type
 from nearglue.engine.lane_code import COUNTER_ROWS, BlockRows, KernelJob, Scratch
-from nearglue.engine.policy_code import population_arrays
 from nearglue.engine.rollout_code import episodes_side_by_side, networks_side_by_side
-from nearglue.jobs import Job, Outcome, checked_starts
-from nearglue.packing import Packer
+from nearglue.jobs import Job, Outcome
 from nearglue.population import PolicyKind
 
 WIDTH = 16
@@ -29,27 +27,21 @@ class RolloutEngine:
         self._task, self._threads = task, threads or usable_cores()
         self._pool = ThreadPoolExecutor(self._threads)
         self._kernel = cache(self._compile)
-        self._shape = task.observation_size, Packer(task.action_space).width
-        self._fixed_rows = BlockRows.of(task).memory
+        self._fixed_rows = BlockRows.of(task).end
 
     def play(self, job: Job) -> Outcome:
         population, real, (networks, episodes) = job.population, real_type(job.exact), job.seeds.shape
-        memory_rows, learns = population.checked_memory_size(*self._shape), population.learning is not None
-        width = 1 if isinstance(self._task, ArrayTask) else _width(job)
-        kernel = self._kernel(population.policy_kind, width, job.exact, learns)
+        width, learns = 1 if isinstance(self._task, ArrayTask) else _width(job), population.learning is not None
         batch = min(max(math.ceil(job.seeds.size / (4 * self._threads)), 4 * width), _LARGEST_BATCH)
+        given = KernelJob.of(job, self._task, batch)
+        arguments = given.converted(real)
+        kernel = self._kernel(population.policy_kind, width, job.exact, learns)
         ticket_count = networks if learns else networks * math.ceil(episodes / batch)
-        weights, ranges, constants = population_arrays(population, real)
-        # Lanes cost what the largest network among them does, so networks of like size go together.
-        order = np.argsort(-np.count_nonzero(weights, axis=1)) if learns else np.zeros(0, np.int64)
-        starts = checked_starts(job.starts, episodes, self._task.state_size)
-        seeds = kernel_array(job.seeds, np.uint32)
-        arguments = KernelJob(weights, ranges, constants, seeds, starts, order, job.max_steps, memory_rows, batch)
         outcome, tickets = Outcome.empty(job.seeds.shape), np.zeros(1, np.int64)
-        rows = self._fixed_rows + memory_rows + weights.shape[1] * learns
+        rows = self._fixed_rows, given.lane_memory(learns), COUNTER_ROWS, 1, self._task.memory_size
 
         def work() -> None:
-            sizes = (rows, real), (COUNTER_ROWS, np.uint32), (1, np.float64), (self._task.memory_size, real)
+            sizes = zip(rows, (real, real, np.uint32, np.float64, real), strict=True)
             kernel(arguments, outcome, Scratch(*(_aligned(size * width, dtype) for size, dtype in sizes)), tickets)
 
         try:
@@ -58,7 +50,7 @@ class RolloutEngine:
                 worker.result()
         finally:
             tickets[0] = ticket_count
-        return outcome._replace(learned=weights.astype(np.float64)) if learns else outcome
+        return outcome._replace(learned=arguments.weights.astype(np.float64)) if learns else outcome
 
     def _compile(self, kind: PolicyKind, width: int, exact: bool, learns: bool) -> Kernel:
         loop = networks_side_by_side if learns else episodes_side_by_side

@@ -6,7 +6,7 @@ import numpy as np
 
 from nearglue.arrays import Array
 from nearglue.compiled_task import CompiledTask
-from nearglue.engine.lane_code import ENDING, EPISODE, NETWORK, BlockRows, KernelJob, Scratch, lane_code
+from nearglue.engine.lane_code import ENDING, EPISODE, NETWORK, RESTING, KernelJob, Scratch, lane_code
 from nearglue.engine.pointers import rows_at, take_ticket
 from nearglue.jobs import Outcome
 from nearglue.population import PolicyKind
@@ -69,17 +69,16 @@ def episodes_side_by_side(task: CompiledTask, kind: PolicyKind, width: int) -> R
 def networks_side_by_side(task: CompiledTask, kind: PolicyKind, width: int) -> Rollout:
     """A ticket is a network that learns. A lane holds its weights while it plays its episodes in order."""
     start, decide, step, record = lane_code(task, kind, width, learns=True)
-    ending_at, network_at, episode_at = ENDING * width, NETWORK * width, EPISODE * width
-    memory_row = BlockRows.of(task).memory
+    ending_at, network_at, episode_at, resting_at = (row * width for row in (ENDING, NETWORK, EPISODE, RESTING))
 
     def take_network(job: KernelJob, scratch: Scratch, lane: int, tickets: Array) -> bool:
         counters, ticket = rows_at(scratch.counters, 0, 1), take_ticket(tickets)
         if ticket >= len(job.order):
             counters[ending_at + lane], counters[network_at + lane] = 1, _SPARE
             return False
-        network, weights_at = job.order[ticket], (memory_row + job.memory_rows) * width + lane
+        network, weights_at = job.order[ticket], job.memory_rows * width + lane
         for index in range(job.weights.shape[1]):
-            scratch.reals[weights_at + index * width] = job.weights[network, index]
+            scratch.memory[weights_at + index * width] = job.weights[network, index]
         start(job, scratch, lane, network, 0)
         return True
 
@@ -91,10 +90,10 @@ def networks_side_by_side(task: CompiledTask, kind: PolicyKind, width: int) -> R
         if following < job.seeds.shape[1]:
             start(job, scratch, lane, network, following)
             return True
-        weights_at = (memory_row + job.memory_rows) * width + lane
+        weights_at = job.memory_rows * width + lane
         for index in range(job.weights.shape[1]):
-            job.weights[network, index] = scratch.reals[weights_at + index * width]
-            scratch.reals[weights_at + index * width] = 0.0  # so that it sets no loop bound for the others
+            job.weights[network, index] = scratch.memory[weights_at + index * width]
+            scratch.memory[weights_at + index * width] = 0.0  # so that it sets no loop bound for the others
         return take_network(job, scratch, lane, tickets)
 
     def rollout(job: KernelJob, outcome: Outcome, scratch: Scratch, tickets: Array) -> None:
@@ -103,8 +102,8 @@ def networks_side_by_side(task: CompiledTask, kind: PolicyKind, width: int) -> R
             rows_at(scratch.counters, 0, 1),
             rows_at(scratch.totals, 0, 1),
         )
-        weights = rows_at(scratch.reals, (memory_row + job.memory_rows) * width, width)
-        playing, resting = 0, np.zeros(width, np.bool_)
+        weights = rows_at(scratch.memory, job.memory_rows * width, width)
+        playing = 0
         for lane in range(width):
             playing += take_network(job, scratch, lane, tickets)
         endings = np.uint32(0)
@@ -112,13 +111,13 @@ def networks_side_by_side(task: CompiledTask, kind: PolicyKind, width: int) -> R
             decide(job, scratch, weights)  # in a lane that has just ended, this is the episode's last update
             some_rest, endings = endings, np.uint32(0)
             for lane in range(width if some_rest else 0):
-                resting[lane] = counters[ending_at + lane] and counters[network_at + lane] != _SPARE
+                counters[resting_at + lane] = counters[ending_at + lane] * (counters[network_at + lane] != _SPARE)
             for lane in range(width):
                 if not counters[ending_at + lane]:
                     ending = step(block, counters, totals, scratch.task_memory, lane, np.uint32(job.max_steps))
                     endings = np.uint32(endings | ending)
             for lane in range(width if some_rest else 0):
-                if resting[lane] and not move_on(job, outcome, scratch, lane, tickets):
+                if counters[resting_at + lane] and not move_on(job, outcome, scratch, lane, tickets):
                     playing -= 1
 
     return rollout

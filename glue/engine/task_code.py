@@ -48,7 +48,7 @@ class TaskCode(NamedTuple):
 class _StateCode(NamedTuple):
     """What differs between tasks on tuples and tasks on arrays.
 
-    load(block, lane) -> state
+    load(block, lane) -> (state,), since a function on a GPU cannot return a bare array
     start(block, lane, episode)
     step(block, lane, action, episode) -> (reward, terminated)
     observe(block, lane, state, episode)
@@ -72,7 +72,7 @@ def task_code(task: CompiledTask, width: int) -> TaskCode:
         return Episode(np.int64(seed), np.int64(step), own)  # type: ignore[arg-type]
 
     def show(block: Rows, lane: int, episode: Episode) -> None:
-        state = load(block, lane)  # read back, so that every item has one precision
+        (state,) = load(block, lane)  # read back, so that every item has one precision
         observe(block, lane, state, episode)
         show_mask(block, lane, state, episode)
 
@@ -91,7 +91,7 @@ def task_code(task: CompiledTask, width: int) -> TaskCode:
         return float(reward), bool(terminated)
 
     def grade(block: Rows, lane: int, total_reward: float, terminated: bool, episode: Episode) -> float:
-        return fitness(load(block, lane), total_reward, terminated, episode)
+        return fitness(load(block, lane)[0], total_reward, terminated, episode)
 
     return TaskCode(episode_of, begin, advance, grade)
 
@@ -101,13 +101,13 @@ def _on_tuples(task: CompiledTask, width: int) -> _StateCode:
     state_size, observation_size = task.state_size, task.observation_size
 
     def load(block: Rows, lane: int) -> Any:
-        return load_tuple(block, lane, width, state_size)
+        return (load_tuple(block, lane, width, state_size),)
 
     def start(block: Rows, lane: int, episode: Episode) -> None:
         store_tuple(block, lane, width, state_size, first_state(episode))
 
     def step(block: Rows, lane: int, action: Any, episode: Episode) -> tuple[float, bool]:
-        state, reward, terminated = next_state(load(block, lane), action, episode)
+        state, reward, terminated = next_state(load(block, lane)[0], action, episode)
         store_tuple(block, lane, width, state_size, state)
         return reward, terminated
 
@@ -122,15 +122,15 @@ def _on_arrays(task: ArrayTask) -> _StateCode:
     state_size, seen_until = task.state_size, task.state_size + task.observation_size
 
     def load(block: Rows, lane: int) -> Any:
-        return carray(block, state_size)
+        return (carray(block, state_size),)
 
     def start(block: Rows, lane: int, episode: Episode) -> None:
         for index in range(state_size):
             block[index] = 0.0
-        fill_state(load(block, lane), episode)
+        fill_state(load(block, lane)[0], episode)
 
     def step(block: Rows, lane: int, action: Any, episode: Episode) -> Any:
-        return change_state(load(block, lane), action, episode)
+        return change_state(load(block, lane)[0], action, episode)
 
     def observe(block: Rows, lane: int, state: Array, episode: Episode) -> None:
         fill_observation(state, carray(block, seen_until)[state_size:], episode)

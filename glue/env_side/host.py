@@ -68,7 +68,7 @@ class EnvironmentHost:
             # Stepping beside the task saves a round trip per step.
             self._play = SteppingPlayer(self._lanes, loaded.spec).play
         self._capacity, self._actions = loaded.spec.lanes, loaded.spec.actions
-        agreed = {"settings": loaded.settings, "exchanges": ["step", "rollout"], "device": device}
+        agreed = {"settings": loaded.settings, "exchanges": ["step", "rollout", "pooled"], "device": device}
         return {"spec": loaded.spec.to_message(), **agreed}
 
     def reset(
@@ -90,10 +90,19 @@ class EnvironmentHost:
         return _without_blanks(stepped._asdict())
 
     def rollout(
-        self, population: Message, seeds: Seeds, max_steps: int, exact: bool = True, starts: Floats | None = None
+        self,
+        population: Message,
+        seeds: Seeds,
+        max_steps: int,
+        exact: bool = True,
+        starts: Floats | None = None,
+        pooled: bool = False,
     ) -> Message:
         self._ready()
-        return self._play(Job(Population.from_message(population), seeds, max_steps, bool(exact), starts))._asdict()
+        outcome = self._play(
+            Job(Population.from_message(population), seeds, max_steps, bool(exact), starts, bool(pooled))
+        )
+        return (outcome.pooled() if pooled else outcome)._asdict()
 
     def series(self) -> Message:
         return {"values": self._ready_series().training}

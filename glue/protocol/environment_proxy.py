@@ -36,7 +36,8 @@ class EnvironmentProxy:
 
     def rollout(self, job: Job) -> Outcome:
         reply = self._call("rollout", **job.to_message())
-        returns, fitness, steps, terminated = (_array(reply, name, job.seeds.shape) for name in PER_EPISODE)
+        shape = (len(job.seeds), 1) if job.pooled else job.seeds.shape
+        returns, fitness, steps, terminated = (_array(reply, name, shape) for name in PER_EPISODE)
         learned = None if job.population.learning is None else _array(reply, "learned", job.population.weights.shape)
         return Outcome(returns, fitness, steps, terminated, learned)
 

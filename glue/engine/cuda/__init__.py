@@ -1,0 +1,1 @@
+"""Rollouts on an NVIDIA GPU, from the same task and policy code as on the CPU."""

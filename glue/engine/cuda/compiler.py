@@ -1,0 +1,66 @@
+"""Compiles plain Python for the GPU, or readies it for Numba's CUDA simulator."""
+
+import math
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba import cuda
+
+from nearglue.engine.compiler import SEARCH_STAND_INS, Kernel, Target, compile_entry
+from nearglue.engine.cuda import simulation
+from nearglue.engine.cuda.counting import counter
+
+SIMULATED: bool = bool(cuda.config.ENABLE_CUDASIM)
+
+_CHECKED = "checked_user_code"
+_NOT_IN_NUMPY_FORM = "floor", "ceil", "trunc", "sqrt", "exp", "log", "fabs", "copysign", "isnan", "isinf", "isfinite"
+_body: Kernel
+
+
+def compile_for_gpu(function: Callable[..., None]) -> Kernel:
+    """Return launch(blocks, threads in a block, stream, *arguments).
+
+    Each thread runs function(its number, the number of threads, *arguments).
+    """
+    return compile_entry(function, _simulator() if SIMULATED else _gpu(), _entry, _launcher)
+
+
+def _entry(job: Any, outcome: Any, spare: Any, counts: Any) -> None:
+    _body(cuda.grid(1), cuda.gridsize(1), job, outcome, spare, counts)  # noqa: F821
+
+
+def _launcher(entry: FunctionType) -> Kernel:
+    # On the entry alone, fastmath allows quick divisions and roots, but no assumptions about NaN.
+    kernel = cuda.jit(entry, fastmath=True, cache=not SIMULATED)
+    return lambda blocks, threads, stream, *arguments: kernel[blocks, threads, stream](*arguments)
+
+
+def _gpu() -> Target:
+    from numba.cuda.np.numpy_support import carray
+    from numba.cuda.target import CUDATargetContext
+
+    # numba-cuda has the code to check indices, but no option that turns it on.
+    CUDATargetContext.enable_boundscheck = property(lambda context: getattr(context.fndesc, "modname", "") == _CHECKED)
+    cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = False
+    scalar_forms = {getattr(np, name): getattr(math, name) for name in _NOT_IN_NUMPY_FORM}
+    return Target(
+        "cuda", np.float32, SEARCH_STAND_INS | scalar_forms | {numba.carray: carray}, _device_function, [cuda]
+    )
+
+
+def _device_function(function: FunctionType, trusted: bool) -> Kernel:
+    if trusted:
+        names = tuple("_counter" if name == "range" else name for name in function.__code__.co_names)
+        function.__code__, function.__globals__["_counter"] = function.__code__.replace(co_names=names), counter
+    else:
+        function.__module__ = _CHECKED
+    helper: Kernel = cuda.jit(function, device=True, forceinline=True)
+    return helper
+
+
+def _simulator() -> Target:
+    stand_ins = SEARCH_STAND_INS | simulation.STAND_INS
+    return Target("simulator", np.float32, stand_ins, lambda function, trusted: function, simulation.STAND_INS.values())
