@@ -13,6 +13,7 @@ import numpy as np
 from nearglue.agents.temporal_difference import (
     CONSTANT_COUNT,
     GAMMA,
+    HEALTH,
     LAMBDA,
     epsilon_greedy,
     follow_traces,
@@ -31,12 +32,16 @@ def row_length(room: int, inputs: int, outputs: int) -> int:
     return HEADER + (room + outputs) * (inputs + room)
 
 
-def pack_networks(units: Ints, w_in: Floats, w: Floats, w_out: Floats, noise: float) -> Floats:
-    """Rows of weights. Each array has the networks as its first axis."""
-    header = np.zeros((len(units), HEADER))
-    header[:, UNITS], header[:, ROOM], header[:, NOISE] = units, w.shape[1], noise
-    lines = np.concatenate([np.concatenate([w_in, w], axis=2), w_out], axis=1)
-    return np.concatenate([header, lines.reshape(len(units), -1)], axis=1)
+def pack_networks(
+    units: Ints, w_in: Floats, w: Floats, w_out: Floats, noise: float, rows: Floats | None = None
+) -> Floats:
+    """Rows of weights, which are new unless `rows` is given. Each array has the networks as its first axis."""
+    (count, room, inputs), outputs = w_in.shape, w_out.shape[1]
+    rows = np.empty((count, row_length(room, inputs, outputs))) if rows is None else rows
+    rows[:, HEALTH], rows[:, UNITS], rows[:, ROOM], rows[:, NOISE] = 0.0, units, room, noise
+    lines = rows[:, HEADER:].reshape(count, room + outputs, inputs + room)
+    lines[:, :room, :inputs], lines[:, :room, inputs:], lines[:, room:] = w_in, w, w_out
+    return rows
 
 
 def readouts(rows: Floats, inputs: int) -> Floats:

@@ -10,10 +10,11 @@ from pydantic.dataclasses import dataclass
 from nearglue.agents.crossover_choice import chance_of_largest, updated_strengths
 from nearglue.agents.evolution import Evolution
 from nearglue.agents.near_operators import FITTEST, LARGEST, NO_CROSSOVER, Plan, Rates, breed
-from nearglue.agents.reservoirs import Reservoirs, fits
+from nearglue.agents.reservoirs import PART, Reservoirs, fits
 from nearglue.agents.species import Parents, Species
 from nearglue.arrays import Array, Flags, Floats, Ints, checked
 from nearglue.contract import NO_EXTRAS, NonNegative, Probability
+from nearglue.cores import in_parts
 from nearglue.engine.compiler import Kernel, compile_kernel
 from nearglue.errors import NearglueError
 from nearglue.population import Population
@@ -49,8 +50,8 @@ class NearPS(Evolution):
             )
 
     def warm_up(self) -> None:
-        nobody, no = np.zeros(0, np.int64), np.zeros(0, np.bool_)
-        self._offspring(Plan(nobody, nobody, nobody, no, no), np.random.default_rng(0))
+        first, no = np.zeros(1, np.int64), np.zeros(1, np.bool_)
+        self._offspring(Plan(first, first, first, no, no), np.random.default_rng(0))
 
     def _found(self, random: np.random.Generator) -> None:
         self._adopt(Reservoirs.founded(self.population, self.initial_units, self._inputs, self._outputs, random))
@@ -102,7 +103,13 @@ class NearPS(Evolution):
         limit = self.max_units if fits(self.population, largest + 1, self._inputs, self._outputs) else largest
         children = Reservoirs.blank(len(plan.elite), largest + 1, self._inputs, self._outputs)
         rates = Rates._make([*(float(getattr(self, name)) for name in Rates._fields[:-1]), limit])
-        _compiled_breed()(self._genomes, children, plan, rates, random)
+        keys = random.integers(2**63, size=len(plan.elite) // PART) if len(plan.elite) > PART else ()
+
+        def breed_part(part: slice) -> None:
+            own = np.random.default_rng(keys[part.start // PART - 1]) if part.start else random
+            _compiled_breed()(own, self._genomes, children.part(part), Plan._make(each[part] for each in plan), rates)
+
+        in_parts(len(plan.elite), PART, breed_part)
         return children
 
     def _genome_state(self) -> dict[str, Any]:

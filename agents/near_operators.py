@@ -39,7 +39,7 @@ class Plan(NamedTuple):
     elite: Flags
 
 
-def breed(parents: Reservoirs, children: Reservoirs, plan: Plan, rates: Rates, random: Random) -> None:
+def breed(random: Random, parents: Reservoirs, children: Reservoirs, plan: Plan, rates: Rates) -> None:
     """Fill the blank `children`, which have room for one unit more than the largest parent."""
     for child in range(len(plan.elite)):
         fitter, other = plan.fitter[child], plan.other[child]

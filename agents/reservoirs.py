@@ -7,11 +7,13 @@ import numpy as np
 from nearglue.agents.esn import pack_networks, row_length
 from nearglue.arrays import Floats, Ints, checked, kernel_array
 from nearglue.blas import one_blas_thread
+from nearglue.cores import in_parts, on_all_cores
 from nearglue.errors import NearglueError
 from nearglue.population import MAX_WEIGHTS
 
 DENSITY_RANGE, RADIUS_RANGE = (0.05, 1.0), (0.55, 0.99)
 SMALLEST_RADIUS = 0.001  # below it a reservoir is not rescaled
+PART = 200  # genomes that are worth a thread. Each part breeds with its own random numbers.
 
 
 class Reservoirs(NamedTuple):
@@ -65,20 +67,39 @@ class Reservoirs(NamedTuple):
             raise NearglueError("the saved genomes are damaged")
         return cls(*arrays)
 
+    def part(self, genomes: slice) -> Self:
+        return self._make(array[genomes] for array in self)
+
     def traits(self) -> Floats:
         """The spectral radius, the real density and the size of each genome: what tells species apart."""
         return np.stack([self.radius, np.count_nonzero(self.w, axis=(1, 2)) / self.units**2, self.units], axis=1)
 
     def networks(self, noise: float, fixed_radius: float | None = None) -> Floats:
         """A row of weights per genome, with each reservoir scaled to its spectral radius."""
-        room, inputs, largest = int(self.units.max()), self.w_in.shape[2], np.empty(len(self.units))
-        with one_blas_thread():
-            for units in np.unique(self.units).tolist():
-                group = np.flatnonzero(self.units == units)
-                largest[group] = np.abs(np.linalg.eigvals(self.w[group, :units, :units])).max(axis=1)
+        room, (count, outputs, _), inputs = int(self.units.max()), self.w_out.shape, self.w_in.shape[2]
+        largest = self._spectral_radii()
         scale = (fixed_radius or self.radius) / np.where(largest < SMALLEST_RADIUS, 1.0, largest)
-        w = self.w[:, :room, :room] * scale[:, None, None]
-        return pack_networks(self.units, self.w_in[:, :room], w, self.w_out[:, :, : inputs + room], noise)
+        rows = np.empty((count, row_length(room, inputs, outputs)))
+
+        def pack(part: slice) -> None:
+            units, w_in, w, w_out, _, _ = self.part(part)
+            w = w[:, :room, :room] * scale[part, None, None]
+            pack_networks(units, w_in[:, :room], w, w_out[:, :, : inputs + room], noise, rows[part])
+
+        in_parts(count, PART, pack)
+        return rows
+
+    def _spectral_radii(self) -> Floats:
+        radii, order = np.empty(len(self.units)), np.argsort(self.units)
+
+        def measure(alike: Ints) -> None:
+            units = self.units[alike[0]]
+            radii[alike] = np.abs(np.linalg.eigvals(self.w[alike, :units, :units])).max(axis=1)
+
+        cuts = np.union1d(np.flatnonzero(np.diff(self.units[order])) + 1, np.arange(PART, len(order), PART))
+        with one_blas_thread():
+            on_all_cores(measure, np.split(order, cuts), len(order) > PART)
+        return radii
 
 
 def fits(count: int, units: int, inputs: int, outputs: int) -> bool:

@@ -31,7 +31,9 @@ class Job:
         check_step_cap(self.max_steps)
 
     def to_message(self) -> dict[str, Any]:
-        message = vars(self) | {"population": self.population.to_message()}
+        with np.errstate(over="ignore"):  # the search's kernels round the weights like this anyway
+            weights = np.asarray(self.population.weights, np.float64 if self.exact else np.float32)
+        message = vars(self) | {"population": self.population.to_message() | {"weights": weights}}
         return message if self.pooled else {name: value for name, value in message.items() if name != "pooled"}
 
 

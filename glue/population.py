@@ -152,6 +152,8 @@ class Population:
 
     @classmethod
     def from_message(cls, message: dict[str, Any]) -> Self:
-        weights, ranges = (np.asarray(message[name], np.float64) for name in ("weights", "input_ranges"))
+        single = getattr(message["weights"], "dtype", None) == np.float32
+        weights = np.asarray(message["weights"], np.float32 if single else np.float64)
+        ranges = np.asarray(message["input_ranges"], np.float64)
         learning = None if message.get("learning") is None else np.asarray(message["learning"], np.float64)
         return cls(str(message["kind"]), weights, ranges, learning)

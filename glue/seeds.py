@@ -1,5 +1,6 @@
 """Counter-based random streams. Nothing random is carried from one generation to the next."""
 
+import math
 from enum import IntEnum
 
 import numpy as np
@@ -27,8 +28,10 @@ def stream(seed: int, purpose: Purpose, generation: int = 0) -> np.random.Genera
 
 def episode_seeds(seed: int, purpose: Purpose, generation: int, shape: tuple[int, ...]) -> Seeds:
     """Scores take their seeds from the upper half of the range, which the search never draws from."""
-    low = 2**31 if purpose is Purpose.SCORE else 0
-    return stream(seed, purpose, generation).integers(low, low + 2**31, shape, dtype=np.uint32)
+    count, low = math.prod(shape), 2**31 if purpose is Purpose.SCORE else 0
+    bits = stream(seed, purpose, generation).bit_generator.random_raw((count + 1) // 2).astype("<u8", copy=False)
+    seeds: Seeds = bits.view("<u4")[:count].reshape(shape) >> 1 | np.uint32(low)
+    return seeds
 
 
 def gymnasium_seed(seed: int | None, random: np.random.Generator) -> int:

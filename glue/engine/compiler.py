@@ -83,8 +83,9 @@ def compile_entry(function: Callable[..., Any], target: Target, entry: Any, jit:
 _body: Kernel
 
 
-def _entry(*arguments: Any) -> Any:
-    return _body(*arguments)  # noqa: F821
+def _entry(first: Any, *others: Any) -> Any:
+    """Numba is slow to type a tuple that holds a random generator, so a kernel takes that first."""
+    return _body(first, *others)  # noqa: F821
 
 
 class _Pipeline(Compiler):  # type: ignore[misc]

@@ -1,6 +1,7 @@
 """What both fused loops do to a block of lanes: start an episode, decide, step, and record an ending."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,27 +34,28 @@ class KernelJob(NamedTuple):
     def of(cls, job: Job, task: CompiledTask, batch: int) -> "KernelJob":
         """Checked, but with the arrays as they were given."""
         population, learning = job.population, job.population.learning
-        memory_rows = population.checked_memory_size(task.observation_size, Packer(task.action_space).width)
+        rows = BlockRows.of(task)
+        memory_rows = population.checked_memory_size(task.observation_size, rows.preferences - rows.outputs)
         # Lanes cost what the largest network among them does, so networks of like size go together.
-        order = np.zeros(0) if learning is None else np.argsort(-np.count_nonzero(population.weights, axis=1))
+        weights, column = population.weights, population.policy_kind.size_column
+        if column is not None:
+            order = np.argsort(-weights[:, column])
+        else:
+            order = np.arange(len(weights)) if learning is None else np.argsort(-np.count_nonzero(weights, axis=1))
         starts = checked_starts(job.starts, job.seeds.shape[1], task.state_size)
-        arrays = population.weights, population.input_ranges, np.zeros(0) if learning is None else learning
+        arrays = weights, population.input_ranges, np.zeros(0) if learning is None else learning
         return cls(*arrays, job.seeds, starts, order, job.max_steps, memory_rows, batch)
 
     def converted(self, real: type[np.generic]) -> "KernelJob":
         with np.errstate(over="ignore"):
-            return self._make([*map(kernel_array, self[:ARRAY_COUNT], array_types(real)), *self[ARRAY_COUNT:]])
+            arrays = map(kernel_array, self[:ARRAY_COUNT], (real, real, real, np.uint32, np.float64, np.int64))
+            return self._make([*arrays, *self[ARRAY_COUNT:]])
 
     def lane_memory(self, learns: bool) -> int:
         return self.memory_rows + int(self.weights.shape[1]) * learns
 
 
 ARRAY_COUNT = 6
-
-
-def array_types(real: type[np.generic]) -> tuple[type[np.generic], ...]:
-    """Of the arrays in a `KernelJob`."""
-    return real, real, real, np.uint32, np.float64, np.int64
 
 
 class Scratch(NamedTuple):
@@ -80,6 +82,7 @@ class BlockRows(NamedTuple):
     end: int
 
     @classmethod
+    @lru_cache(16)
     def of(cls, task: CompiledTask) -> "BlockRows":
         inputs, outputs = task.observation_size, Packer(task.action_space).width
         return cls(*np.cumsum([TaskRows.of(task).end, 1, 1, inputs, outputs, outputs]).tolist())

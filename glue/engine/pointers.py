@@ -25,6 +25,18 @@ def rows_at(context: Any, array: Any, offset: Any, width: Any) -> Any:
     return result(array, types.intp, width), emit
 
 
+@intrinsic
+def typed_at(context: Any, buffer: Any, offset: Any, kind: Any) -> Any:
+    """A pointer to a number of this kind, at byte `offset` of an array of bytes."""
+    result = types.CPointer(kind.instance_type)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(buffer)(context, builder, values[0]).data
+        return builder.bitcast(builder.gep(data, [values[1]], inbounds=True), context.get_value_type(result))
+
+    return result(buffer, types.intp, kind), emit
+
+
 def _column(builder: Any, pointer: Any, offset: Any, stride: Any, count: int) -> list[Any]:
     first = builder.gep(pointer, [offset], inbounds=True)
     return [builder.gep(first, [builder.mul(stride, stride.type(row))], inbounds=True) for row in range(count)]

@@ -80,7 +80,8 @@ def _as_plain(value: object) -> Any:
         if value.dtype not in _NAMES and value.dtype.name in _DTYPES:
             value = value.astype(_DTYPES[value.dtype.name])
         if value.dtype in _NAMES:
-            return {"dtype": _NAMES[value.dtype], "shape": value.shape, "data": value.tobytes()}
+            data = value.tobytes() if value.nbytes < _UNCOUNTED_BYTES else value.ravel().view(np.uint8).data
+            return {"dtype": _NAMES[value.dtype], "shape": value.shape, "data": data}
     elif isinstance(value, np.generic):
         return value.item()
     elif isinstance(value, int):

@@ -32,7 +32,7 @@ def children_of(parents, count=1, crossover=NO_CROSSOVER, mutated=False, elite=F
     """Genome 0 is the fitter parent."""
     children = Reservoirs.blank(count, parents.w.shape[1] + 1, INPUTS, OUTPUTS)
     plan = Plan(*(np.full(count, value) for value in (0, len(parents.units) - 1, crossover, mutated, elite)))
-    breed(parents, children, plan, rates, np.random.default_rng(0))
+    breed(np.random.default_rng(0), parents, children, plan, rates)
     return children
 
 

@@ -10,8 +10,9 @@ import numpy as np
 from numba import cuda
 
 from nearglue.engine.compiler import SEARCH_STAND_INS, Kernel, Target, compile_entry
-from nearglue.engine.cuda import simulation
+from nearglue.engine.cuda import buffer, simulation
 from nearglue.engine.cuda.counting import counter
+from nearglue.engine.pointers import typed_at
 
 SIMULATED: bool = bool(cuda.config.ENABLE_CUDASIM)
 
@@ -21,15 +22,15 @@ _body: Kernel
 
 
 def compile_for_gpu(function: Callable[..., None]) -> Kernel:
-    """Return launch(blocks, threads in a block, stream, *arguments).
+    """Return launch(blocks, threads in a block, stream, buffer, spare, sizes).
 
-    Each thread runs function(its number, the number of threads, *arguments).
+    Each thread runs function(its number, the number of threads, buffer, spare, sizes).
     """
     return compile_entry(function, _simulator() if SIMULATED else _gpu(), _entry, _launcher)
 
 
-def _entry(job: Any, outcome: Any, spare: Any, counts: Any) -> None:
-    _body(cuda.grid(1), cuda.gridsize(1), job, outcome, spare, counts)  # noqa: F821
+def _entry(whole: Any, spare: Any, sizes: Any) -> None:
+    _body(cuda.grid(1), cuda.gridsize(1), whole, spare, sizes)  # noqa: F821
 
 
 def _launcher(entry: FunctionType) -> Kernel:
@@ -46,9 +47,13 @@ def _gpu() -> Target:
     CUDATargetContext.enable_boundscheck = property(lambda context: getattr(context.fndesc, "modname", "") == _CHECKED)
     cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = False
     scalar_forms = {getattr(np, name): getattr(math, name) for name in _NOT_IN_NUMPY_FORM}
-    return Target(
-        "cuda", np.float32, SEARCH_STAND_INS | scalar_forms | {numba.carray: carray}, _device_function, [cuda]
-    )
+    stand_ins = SEARCH_STAND_INS | scalar_forms | {numba.carray: carray, buffer.piece: _piece}
+    return Target("cuda", np.float32, stand_ins, _device_function, [cuda])
+
+
+def _piece(whole: Any, at: int, kind: Any, shape: tuple[int, ...]) -> tuple[Any, int]:
+    array = numba.carray(typed_at(whole, at, kind), shape)
+    return array, buffer.after(at, array.nbytes)
 
 
 def _device_function(function: FunctionType, trusted: bool) -> Kernel:

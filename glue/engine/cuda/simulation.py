@@ -11,6 +11,7 @@ from numba import cuda
 from nearglue import maths
 from nearglue.arrays import Array
 from nearglue.engine import pointers
+from nearglue.engine.cuda import buffer
 
 _TICKETS = threading.Lock()
 
@@ -28,8 +29,12 @@ class _Pointer:
         self.items[index] = value
 
 
+def _plain(array: Any) -> Array:
+    return getattr(array, "_ary", array)
+
+
 def _rows_at(array: Any, offset: int, width: int) -> _Pointer:
-    return _Pointer(getattr(array, "_ary", array).reshape(-1)[offset:])
+    return _Pointer(_plain(array).reshape(-1)[offset:])
 
 
 def _load_tuple(pointer: _Pointer, offset: int, stride: int, count: int) -> tuple[Any, ...]:
@@ -50,6 +55,7 @@ _THREAD = ModuleType("cuda")
 vars(_THREAD)["local"] = SimpleNamespace(array=lambda size, dtype: np.full(size, 77, dtype))  # a GPU's are not cleared
 
 STAND_INS: dict[Any, Any] = {
+    buffer.piece: lambda whole, *place: buffer.piece(_plain(whole), *place),
     pointers.rows_at: _rows_at,
     pointers.load_tuple: _load_tuple,
     pointers.store_tuple: _store_tuple,
