@@ -91,7 +91,8 @@ class BlockRows(NamedTuple):
 class LaneCode(NamedTuple):
     start: Callable[[KernelJob, Scratch, int, Any, Any], None]
     decide: Callable[[KernelJob, Scratch, Rows], None]
-    step: Callable[[Rows, Rows, Rows, Array, int, Any], Any]
+    step: Callable[[Rows, Rows, Array, int, Any], Any]
+    collect: Callable[[Scratch, int], None]
     record: Callable[[Outcome, Scratch, int], None]
 
 
@@ -132,16 +133,20 @@ def lane_code(task: CompiledTask, kind: PolicyKind, width: int, learns: bool) ->
         )
         decide(parts, rows_at(reals, reward_at, width)[0], rows_at(reals, continues_at, width)[0])
 
-    def step(block: Rows, counters: Rows, totals: Rows, task_memory: Array, lane: int, max_steps: Any) -> Any:
+    def step(block: Rows, counters: Rows, task_memory: Array, lane: int, max_steps: Any) -> Any:
         """Return the lane's ending. Loops over this are vectorised; 32-bit counters keep their vectors full."""
         number = np.uint32(counters[step_at + lane] + 1)
         reward, terminated = advance(block, lane, episode_of(counters[seed_at + lane], number, task_memory, lane))
         ending = np.uint32(TERMINATED if terminated else TRUNCATED * (number >= max_steps))
         counters[step_at + lane], counters[ending_at + lane] = number, ending
-        totals[lane] += reward
+        block[reward_at + lane] = reward
         if learns:
-            block[reward_at + lane], block[continues_at + lane] = reward, 0.0 if terminated else 1.0
+            block[continues_at + lane] = 0.0 if terminated else 1.0
         return ending
+
+    def collect(scratch: Scratch, lane: int) -> None:
+        """Apart from `step`, since one float64 in a loop halves its vectors."""
+        rows_at(scratch.totals, 0, 1)[lane] += rows_at(scratch.reals, reward_at, 1)[lane]
 
     def record(outcome: Outcome, scratch: Scratch, lane: int) -> None:
         counters, total = rows_at(scratch.counters, 0, 1), scratch.totals[lane]
@@ -151,4 +156,4 @@ def lane_code(task: CompiledTask, kind: PolicyKind, width: int, learns: bool) ->
         outcome.returns[place], outcome.steps[place], outcome.terminated[place] = total, episode.step, terminated
         outcome.fitness[place] = grade(rows_at(scratch.reals, 0, 1), lane, total, terminated, episode)
 
-    return LaneCode(start, decide_all, step, record)
+    return LaneCode(start, decide_all, step, collect, record)

@@ -18,21 +18,19 @@ _SPARE = 0xFFFFFFFF  # the network of a lane whose episode is not recorded
 
 def episodes_side_by_side(task: CompiledTask, kind: PolicyKind, width: int) -> Rollout:
     """A ticket is a batch of one network's episodes. A lane that ends one takes the next."""
-    start, decide, step, record = lane_code(task, kind, width, learns=False)
+    start, decide, step, collect, record = lane_code(task, kind, width, learns=False)
     ending_at, network_at = ENDING * width, NETWORK * width
 
     def play_until_an_ending(job: KernelJob, scratch: Scratch, network: int) -> None:
-        block, counters, totals = (
-            rows_at(scratch.reals, 0, 1),
-            rows_at(scratch.counters, 0, 1),
-            rows_at(scratch.totals, 0, 1),
-        )
+        block, counters = rows_at(scratch.reals, 0, 1), rows_at(scratch.counters, 0, 1)
         endings = np.uint32(0)
         while not endings:
             decide(job, scratch, rows_at(job.weights, network * job.weights.shape[1], 1))
             for lane in range(width):
-                ending = step(block, counters, totals, scratch.task_memory, lane, np.uint32(job.max_steps))
+                ending = step(block, counters, scratch.task_memory, lane, np.uint32(job.max_steps))
                 endings = np.uint32(endings | ending)
+            for lane in range(width):
+                collect(scratch, lane)
 
     def play_batch(job: KernelJob, outcome: Outcome, scratch: Scratch, network: int, waiting: int, stop: int) -> None:
         counters, unfinished = rows_at(scratch.counters, 0, 1), stop - waiting
@@ -68,7 +66,7 @@ def episodes_side_by_side(task: CompiledTask, kind: PolicyKind, width: int) -> R
 
 def networks_side_by_side(task: CompiledTask, kind: PolicyKind, width: int) -> Rollout:
     """A ticket is a network that learns. A lane holds its weights while it plays its episodes in order."""
-    start, decide, step, record = lane_code(task, kind, width, learns=True)
+    start, decide, step, collect, record = lane_code(task, kind, width, learns=True)
     ending_at, network_at, episode_at, resting_at = (row * width for row in (ENDING, NETWORK, EPISODE, RESTING))
 
     def take_network(job: KernelJob, scratch: Scratch, lane: int, tickets: Array) -> bool:
@@ -97,11 +95,7 @@ def networks_side_by_side(task: CompiledTask, kind: PolicyKind, width: int) -> R
         return take_network(job, scratch, lane, tickets)
 
     def rollout(job: KernelJob, outcome: Outcome, scratch: Scratch, tickets: Array) -> None:
-        block, counters, totals = (
-            rows_at(scratch.reals, 0, 1),
-            rows_at(scratch.counters, 0, 1),
-            rows_at(scratch.totals, 0, 1),
-        )
+        block, counters = rows_at(scratch.reals, 0, 1), rows_at(scratch.counters, 0, 1)
         weights = rows_at(scratch.memory, job.memory_rows * width, width)
         playing = 0
         for lane in range(width):
@@ -114,8 +108,9 @@ def networks_side_by_side(task: CompiledTask, kind: PolicyKind, width: int) -> R
                 counters[resting_at + lane] = counters[ending_at + lane] * (counters[network_at + lane] != _SPARE)
             for lane in range(width):
                 if not counters[ending_at + lane]:
-                    ending = step(block, counters, totals, scratch.task_memory, lane, np.uint32(job.max_steps))
+                    ending = step(block, counters, scratch.task_memory, lane, np.uint32(job.max_steps))
                     endings = np.uint32(endings | ending)
+                    collect(scratch, lane)
             for lane in range(width if some_rest else 0):
                 if counters[resting_at + lane] and not move_on(job, outcome, scratch, lane, tickets):
                     playing -= 1

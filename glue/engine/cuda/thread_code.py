@@ -109,17 +109,18 @@ def _weights_of(job: KernelJob, episode: _Episode, offset: int) -> Rows:
 
 
 def _one_episode(task: CompiledTask, form: Form, weights_of: Callable[[KernelJob, _Episode, int], Rows]) -> _Play:
-    start, decide, step, record = lane_code(task, form.kind, 1, learns=False)
+    start, decide, step, collect, record = lane_code(task, form.kind, 1, learns=False)
 
     def play(job: KernelJob, outcome: Outcome, scratch: Scratch, episode: _Episode) -> None:
         block, counters = rows_at(scratch.reals, 0, 1), rows_at(scratch.counters, 0, 1)
-        totals, ending = rows_at(scratch.totals, 0, 1), np.uint32(0)
+        ending = np.uint32(0)
         start(job, scratch, 0, episode.network, episode.place)
         while not ending:
             # This is 0. The compiler cannot tell, and so loads the weights anew in place of spilling them.
             offset = np.int64(counters[STEP] >> 31) if episode.size > _LARGEST_IN_REGISTERS else 0
             decide(job, scratch, weights_of(job, episode, offset))
-            ending = step(block, counters, totals, scratch.task_memory, 0, np.uint32(job.max_steps))
+            ending = step(block, counters, scratch.task_memory, 0, np.uint32(job.max_steps))
+            collect(scratch, 0)
         record(outcome, scratch, 0)
 
     return _with_scratch(task, form.room, play)
