@@ -39,10 +39,10 @@ POLICIES = {
 
 
 def some_networks(loaded: LoadedTask, policy: str, count: int) -> Population:
-    """Bred for a few generations at random, so that they differ in size."""
+    """Those that grow are bred at random for a while, so that they differ in size."""
     learner, random = load_agent(*POLICIES[policy]).agent, np.random.default_rng(0)
     init_learner(learner, loaded.spec, CompiledLanes(loaded.task))
-    for _ in range(12):
+    for _ in range(12 if POLICIES[policy][1] is GROWING else 1):
         learner.tell(random.random(len(learner.ask())))
     population = learner.ask()
     return replace(population, weights=population.weights[np.arange(count) % len(population)])

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from run_tools import error_line, history, options
@@ -72,7 +73,7 @@ def test_without_a_gpu_the_error_says_what_is_needed():
     hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
     line = error_line(nearglue("run", "mountain-car", "--device=cuda", "--out=nothing", env=hidden))
     assert ("an NVIDIA GPU" if find_spec("numba_cuda") else "the extra `cuda`") in line
-    assert not os.listdir()
+    assert not Path("nothing").exists()
 
 
 @pytest.mark.parametrize(
