@@ -68,7 +68,9 @@ def _build(input_count: int, output_count: int) -> Forward:
             phase = 0.0
             for index in range(input_count):
                 phase = multiply_add(weights[HEADER + feature * (input_count + 1) + index], inputs[index] + 1.0, phase)
-            memory[feature] = math.cos(0.5 * math.pi * phase)
+            memory[feature] = phase
+        for feature in range(count):  # a loop of its own vectorises
+            memory[feature] = math.cos(0.5 * math.pi * memory[feature])
         for output in range(output_count):
             total, first = 0.0, HEADER + count * (input_count + 1 + output)
             for feature in range(count):

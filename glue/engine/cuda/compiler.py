@@ -35,7 +35,8 @@ def _entry(whole: Any, spare: Any, sizes: Any) -> None:
 
 def _launcher(entry: FunctionType) -> Kernel:
     # On the entry alone, fastmath allows quick divisions and roots, but no assumptions about NaN.
-    kernel = cuda.jit(entry, fastmath=True, cache=not SIMULATED)
+    # Link-time optimisation would ignore it.
+    kernel = cuda.jit(entry, **({} if SIMULATED else {"fastmath": True, "lto": False, "cache": True}))
     return lambda blocks, threads, stream, *arguments: kernel[blocks, threads, stream](*arguments)
 
 

@@ -21,6 +21,7 @@ from nearglue.jobs import Job, Outcome
 _WARP = 32
 _WARPS_AT_ONCE = 4  # that one multiprocessor advances in a cycle
 _SPARE_BYTES = 2**30
+_WORTH_POOLING = 30_000  # fewer episodes are copied back sooner than a second kernel starts
 
 
 class CudaEngine(RolloutEngine):
@@ -38,12 +39,13 @@ class CudaEngine(RolloutEngine):
             return super().play(job)
         given = KernelJob.of(job, self._task, 1)
         form, sizes = Form.of(job.population, given, self._task), Sizes.of(given)
+        pooled = job.pooled and job.seeds.size >= _WORTH_POOLING
         try:
             contents = self._filled(given, sizes)
             counts_end, weights_end, job_end, end = contents.ends
             driver.host_to_device(self._device, self._host, job_end, self._stream)
-            threads = self._launch(form, given, sizes, job.pooled)
-            wanted = end if not job.pooled else weights_end if form.learns else counts_end
+            threads = self._launch(form, given, sizes, pooled)
+            wanted = end if not pooled else weights_end if form.learns else counts_end
             driver.device_to_host(self._host, self._device, wanted, self._stream)
             self._stream.synchronize()
         except driver.CudaAPIError as error:
@@ -52,7 +54,7 @@ class CudaEngine(RolloutEngine):
             super().play(job)  # the GPU keeps no exception, so let the CPU raise it
             raise NearglueError("the task raised an exception on the GPU, which it does not raise on the CPU")
         learned = contents.job.weights.astype(np.float64) if form.learns else None
-        return Outcome._make([*map(np.copy, (contents.pooled if job.pooled else contents.outcome)[:-1]), learned])
+        return Outcome._make([*map(np.copy, (contents.pooled if pooled else contents.outcome)[:-1]), learned])
 
     def _filled(self, given: KernelJob, sizes: Sizes) -> Contents:
         contents = carve(self._host, sizes)
