@@ -20,12 +20,11 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba.core.compiler import Compiler
 from numba.core.errors import NumbaError
-from numba.core.typed_passes import NopythonRewrites
 
 from nearglue import maths
 from nearglue.engine import approximations, vectors
+from nearglue.engine.pipeline import HelperPipeline, KernelPipeline
 from nearglue.errors import NearglueError
 
 Kernel = Callable[..., Any]
@@ -66,7 +65,12 @@ def real_type(exact: bool) -> type[np.floating[Any]]:
 def compile_kernel(function: Callable[..., Any], exact: bool) -> Kernel:
     """The machine code is made, or read from disk, at the first call. It runs without the GIL."""
     target = _EXACT if exact else _SEARCH
-    return compile_entry(function, target, _entry, partial(numba.njit, nogil=True, cache=True, no_cfunc_wrapper=True))
+    return compile_entry(
+        function,
+        target,
+        _entry,
+        partial(numba.njit, nogil=True, cache=True, no_cfunc_wrapper=True, pipeline_class=KernelPipeline),
+    )
 
 
 def compile_entry(function: Callable[..., Any], target: Target, entry: Any, jit: Callable[[Any], Kernel]) -> Kernel:
@@ -88,18 +92,8 @@ def _entry(first: Any, *others: Any) -> Any:
     return _body(first, *others)  # noqa: F821
 
 
-class _Pipeline(Compiler):  # type: ignore[misc]
-    """Numba's own, less the fusing of array expressions, which cannot take a float32 constant."""
-
-    def define_pipelines(self) -> Any:
-        (passes,) = super().define_pipelines()
-        passes.passes = [entry for entry in passes.passes if entry[0] is not NopythonRewrites]
-        passes.finalize()
-        return [passes]
-
-
 def _inlined(function: FunctionType, trusted: bool) -> Kernel:
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": _Pipeline}
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": HelperPipeline}
     helper: Kernel = numba.njit(function, forceinline=True, error_model="numpy", boundscheck=not trusted, **options)
     return helper
 
@@ -134,7 +128,7 @@ def _one_number_type(items: Any) -> Any:
 @cache
 def _engine_digest() -> str:
     """Of the code that shapes a kernel without being translated."""
-    names = "compiler", "pointers", "vectors", "cuda/compiler", "cuda/counting"
+    names = "compiler", "pipeline", "pointers", "vectors", "cuda/compiler", "cuda/counting"
     sources = [(Path(__file__).parent / f"{name}.py").read_bytes() for name in names]
     return hashlib.sha256(b"".join(sources)).hexdigest()
 
