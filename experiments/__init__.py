@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from nearglue.experiments.listing import catalogue as catalogue
     from nearglue.experiments.reports.reporting import report as report
     from nearglue.experiments.reproduction import reproduce as reproduce
+    from nearglue.experiments.resumption import resume as resume
     from nearglue.experiments.run_folder import load_champion as load_champion
     from nearglue.experiments.run_result import RunResult as RunResult
-    from nearglue.experiments.runs import resume as resume
     from nearglue.experiments.runs import run as run
+    from nearglue.experiments.sweeps.result import SweepResult as SweepResult
+    from nearglue.experiments.sweeps.sweeping import sweep as sweep
 
 __getattr__, __dir__ = lazy_exports(
     __name__,
@@ -31,8 +33,11 @@ __getattr__, __dir__ = lazy_exports(
         "listing": ["catalogue"],
         "reports.reporting": ["report"],
         "reproduction": ["reproduce"],
+        "resumption": ["resume"],
         "run_folder": ["load_champion"],
         "run_result": ["RunResult"],
-        "runs": ["resume", "run"],
+        "runs": ["run"],
+        "sweeps.result": ["SweepResult"],
+        "sweeps.sweeping": ["sweep"],
     },
 )

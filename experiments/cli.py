@@ -1,20 +1,27 @@
 """The `nearglue` command. Each command imports what it needs, so that `--help` is quick."""
 
-import sys
-from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from nearglue.errors import NearglueError
 from nearglue.experiments.champion_commands import export, replay, report
 from nearglue.experiments.check_command import check
 from nearglue.experiments.classic_command import classic
-from nearglue.experiments.cli_support import AsJson, Assignments, one_side, parse_settings, plain_failures, show_result
-from nearglue.experiments.forecast_command import forecast, show_forecast
+from nearglue.experiments.cli_support import (
+    AGENT_HELP,
+    TASK_HELP,
+    Assignments,
+    KeyFolder,
+    OnDevice,
+    Scheduler,
+    one_side,
+    plain_failures,
+)
+from nearglue.experiments.forecast_command import forecast
 from nearglue.experiments.keys_command import keys
+from nearglue.experiments.run_commands import resume, run
 from nearglue.protocol.default_addresses import AGENT_ADDRESS, ENV_ADDRESS
 
 app = typer.Typer(
@@ -25,103 +32,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-_TASK_HELP = "A name from `nearglue list`, gym:ID, FILE.py:Class or module:Class."
-_AGENT_HELP = "A name from `nearglue list`, FILE.py:Class, module:Class, or a run folder for its champion."
-Generations = Annotated[int | None, typer.Option(help="Stop after this many in all. [default: the task's budget]")]
-Seconds = Annotated[float | None, typer.Option(help="Stop after the generation that spends this much search time.")]
-Target = Annotated[float | None, typer.Option(help="Stop at this mean return. [default: the task's own, if any]")]
-Threads = Annotated[int | None, typer.Option(help="Threads for compiled rollouts. [default: all cores]")]
-OnDevice = Annotated[str, typer.Option(metavar="cpu|cuda", help="Where compiled rollouts run.")]
 Bind = Annotated[
     str, typer.Option(metavar="ADDRESS", help="tcp://127.0.0.1:PORT or ipc://PATH; with --keys, any host.")
-]
-EnvAt = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a running `nearglue env`.")]
-AgentAt = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a running `nearglue agent`.")]
-KeyFolder = Annotated[
-    Path | None, typer.Option("--keys", metavar="DIR", envvar="NEARGLUE_KEYS", help="A folder from `nearglue keys`.")
 ]
 Allow = Annotated[list[str] | None, typer.Option(metavar="KEY", help="Let peers give this setting any text.")]
 
 
-@app.command()
-def run(
-    task: Annotated[str | None, typer.Argument(help=_TASK_HELP)] = None,
-    agent: Annotated[str | None, typer.Option(metavar="NAME", help=f"{_AGENT_HELP} [default: near]")] = None,
-    seed: int = 0,
-    generations: Generations = None,
-    seconds: Seconds = None,
-    target: Target = None,
-    assignments: Assignments = None,
-    start_from: Annotated[Path | None, typer.Option(metavar="DIR", help="Take over this run's networks.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new run folder. [default: under runs/]")] = None,
-    as_json: AsJson = False,
-    coupling: Annotated[str, typer.Option(metavar="rollout|step|local", help="How agent and task meet.")] = "rollout",
-    threads: Threads = None,
-    device: OnDevice = "cpu",
-    env_at: EnvAt = None,
-    agent_at: AgentAt = None,
-    keys: KeyFolder = None,
-) -> None:
-    """Evolve a controller or a forecaster for a task, score it, and keep the run in a folder."""
-    with plain_failures(), redirect_stdout(sys.stderr):
-        from nearglue.experiments import runs
-
-        where: dict[str, Any] = {"coupling": coupling, "threads": threads, "env_at": env_at, "agent_at": agent_at}
-        where["device"] = device
-        budget: dict[str, Any] = {"generations": generations, "seconds": seconds, "target": target}
-        settings = parse_settings(assignments)
-        result = runs.run(
-            task,
-            agent,
-            seed=seed,
-            settings=settings,
-            start_from=start_from,
-            out=out,
-            keys=keys,
-            progress=True,
-            **budget,
-            **where,
-        )
-    show_result(result, as_json)
-
-
-@app.command()
-def resume(
-    run_dir: Annotated[Path, typer.Argument(metavar="DIR")],
-    generations: Generations = None,
-    seconds: Seconds = None,
-    target: Target = None,
-    as_json: AsJson = False,
-    threads: Threads = None,
-    device: OnDevice = "cpu",
-    task: Annotated[str | None, typer.Option(metavar="FILE.py:Class", help="The run's task, if it has moved.")] = None,
-    agent: Annotated[str | None, typer.Option(metavar="FILE.py:Class", help="Its agent, if that has moved.")] = None,
-    env_at: EnvAt = None,
-    agent_at: AgentAt = None,
-    keys: KeyFolder = None,
-) -> None:
-    """Continue a run from its checkpoint."""
-    with plain_failures(), redirect_stdout(sys.stderr):
-        from nearglue.experiments import runs
-        from nearglue.experiments.forecasting.forecasts import is_forecast, resume_forecast
-
-        budget: dict[str, Any] = {"generations": generations, "seconds": seconds, "target": target}
-        given: dict[str, Any] = {"agent": agent, "agent_at": agent_at, "keys": keys, "threads": threads} | budget
-        if not is_forecast(run_dir):
-            given["device"] = device
-            show = partial(show_result, runs.resume(run_dir, task=task, env_at=env_at, progress=True, **given))
-        elif task or env_at:
-            raise NearglueError("a forecast keeps its series in its folder, so it takes neither --task nor --env-at")
-        elif device != "cpu":
-            raise NearglueError("a forecast runs on the CPU alone, so it takes no --device")
-        else:
-            show = partial(show_forecast, resume_forecast(run_dir, progress=True, **given))
-    show(as_json)
+app.command()(run)
+app.command()(resume)
 
 
 @app.command()
 def env(
-    task: Annotated[str, typer.Argument(help=_TASK_HELP)],
+    task: Annotated[str, typer.Argument(help=TASK_HELP)],
     bind: Bind = ENV_ADDRESS,
     assignments: Assignments = None,
     keys: KeyFolder = None,
@@ -137,7 +60,7 @@ def env(
 
 @app.command()
 def agent(
-    name: Annotated[str, typer.Argument(help=_AGENT_HELP)],
+    name: Annotated[str, typer.Argument(help=AGENT_HELP)],
     bind: Bind = AGENT_ADDRESS,
     assignments: Assignments = None,
     keys: KeyFolder = None,
@@ -171,12 +94,15 @@ def reproduce(
     runs: Annotated[int | None, typer.Option(help="Runs for each cell. [default: the paper's]")] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Finished runs in it are reused.")] = Path("reproduction"),
     workers: Annotated[int | None, typer.Option(help="Runs at a time. [default: all cores]")] = None,
+    scheduler: Scheduler = None,
+    device: OnDevice = "cpu",
 ) -> None:
     """Rerun one of the NEAR paper's studies, and set its figures beside the published ones."""
     with plain_failures():
         from nearglue.experiments import reproduction
 
-        print(reproduction.reproduce(study, runs=runs, out=out, workers=workers, progress=True))
+        hardware: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "device": device}
+        print(reproduction.reproduce(study, runs=runs, out=out, progress=True, **hardware))
     print(f"The tables, a CSV of the runs and a plot are in {out}")
 
 

@@ -1,15 +1,18 @@
 """`reproduce`: runs a study and writes what it found."""
 
-import csv
-import io
 import os
 import shlex
 from collections.abc import Callable
+from contextlib import closing
 from importlib import import_module
 from pathlib import Path
+from typing import get_args
 
+from nearglue.contract import Device
 from nearglue.errors import NearglueError, unknown_name
+from nearglue.experiments.crew import Crew, continuable
 from nearglue.experiments.run_folder import RunFolder
+from nearglue.experiments.spreadsheets import as_csv, as_plain_text
 from nearglue.experiments.studies.findings import Findings, Table
 from nearglue.experiments.studies.lab import Lab
 from nearglue.files import write_atomically
@@ -38,18 +41,24 @@ def reproduce(
     runs: int | None = None,
     out: str | os.PathLike[str] = "reproduction",
     workers: int | None = None,
+    scheduler: str | None = None,
+    device: Device = "cpu",
     progress: bool = False,
 ) -> str:
     """Run a study by name, "all", or a study function of your own. Return its tables as Markdown.
 
     Finished runs in `out` are reused, also between studies. Each study leaves NAME.md, NAME.csv and NAME.png.
+    `workers` is the number of runs at a time on this machine; with a `scheduler`, they go to its Dask cluster.
     """
-    for name, count in {"runs": runs, "workers": workers}.items():
-        if count is not None and not 1 <= count <= 10_000:
-            raise NearglueError(f"{name} must be from 1 to 10,000, not {count}")
+    if runs is not None and not 1 <= runs <= 10_000:
+        raise NearglueError(f"runs must be from 1 to 10,000, not {runs}")
+    if device not in get_args(Device):
+        raise unknown_name("device", device, get_args(Device))
     chosen, folder = _find(study), Path(out).expanduser()
-    with RunFolder(folder).locked():
-        return "\n".join(_carry_out(name, one, Lab(folder, runs, workers, progress)) for name, one in chosen.items())
+    devices: dict[str, Device] = {"series": "cpu"} if study == "all" else {}  # which has no rollouts
+    with closing(Crew(workers, scheduler, progress)) as crew, RunFolder(folder).locked():
+        labs = {name: Lab(folder, runs, crew, devices.get(name, device)) for name in chosen}
+        return "\n".join(_carry_out(name, chosen[name], lab) for name, lab in labs.items())
 
 
 def _find(study: str | Study) -> dict[str, Study]:
@@ -62,12 +71,11 @@ def _find(study: str | Study) -> dict[str, Study]:
 
 
 def _carry_out(name: str, study: Study, lab: Lab) -> str:
-    try:
+    with continuable(lab.folder):
         findings = study(lab)
-    except KeyboardInterrupt:
-        raise KeyboardInterrupt(f"Finished runs are kept in {lab.folder}; the same command continues.") from None
     write_atomically(lab.folder / f"{name}.md", findings.markdown().encode())
-    write_atomically(lab.folder / f"{name}.csv", _as_csv(findings.details or _runs_table(lab)).encode())
+    details = findings.details or _runs_table(lab)
+    write_atomically(lab.folder / f"{name}.csv", as_csv([details.header, *details.rows]).encode())
     findings.figure.savefig(lab.folder / f"{name}.png", dpi=110)
     return findings.markdown()
 
@@ -76,11 +84,6 @@ def _runs_table(lab: Lab) -> Table:
     rows = []
     for cell, runs in lab.measured.items():
         settings = shlex.join(f"{name}={value}" for name, value in cell.settings.items())
-        rows += [[cell.task, cell.agent, settings, *(getattr(run, name) for name in _MEASURES)] for run in runs]
+        texts = [as_plain_text(text) for text in (cell.task, cell.agent, settings)]
+        rows += [[*texts, *(getattr(run, name) for name in _MEASURES)] for run in runs]
     return Table("Every run", ["task", "agent", "settings", *_MEASURES], rows)
-
-
-def _as_csv(table: Table) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([table.header, *table.rows])
-    return text.getvalue()

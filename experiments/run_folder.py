@@ -35,7 +35,7 @@ FORMAT = 1
 RECORD, HISTORY, RESULT = "run.json", "history.csv", "result.json"
 CHECKPOINT, CHAMPION, LOCK = "checkpoint.msgpack.gz", "champion.msgpack.gz", ".lock"
 REPORT, ANIMATION = "report.html", "animation.gif"
-PREVIOUS = "checkpoint.previous.msgpack.gz"
+PREVIOUS, STUDY = "checkpoint.previous.msgpack.gz", "study.json"
 
 
 class NewerFormatError(NearglueError):
@@ -93,6 +93,10 @@ class Progress:
         return int(self.row.get("generation", 0))
 
 
+def folder_stem(task: str, agent: str) -> str:
+    return "-".join(re.sub(r"[^\w-]+", "-", name.rpartition(":")[2]).strip("-")[:60] for name in (task, agent))
+
+
 class RunFolder:
     """`losses` has a sentence if `read_checkpoint` had to pass over a damaged one."""
 
@@ -103,8 +107,7 @@ class RunFolder:
     @classmethod
     def named_after(cls, task: str, agent: str) -> "RunFolder":
         """Make a new folder under `runs/`."""
-        names = (re.sub(r"[^\w-]+", "-", name.rpartition(":")[2]).strip("-")[:60] for name in (task, agent))
-        stem = "-".join([*names, time.strftime("%Y%m%d-%H%M%S")])
+        stem = f"{folder_stem(task, agent)}-{time.strftime('%Y%m%d-%H%M%S')}"
         for attempt in count(1):
             folder = cls(Path("runs", stem if attempt == 1 else f"{stem}-{attempt}"))
             try:
@@ -115,8 +118,8 @@ class RunFolder:
                     raise
         return folder
 
-    def refuse_if_used(self) -> None:
-        harmless = {LOCK, partial_name(RECORD)}  # left by a run that was killed before it had begun
+    def refuse_if_used(self, first_file: str = RECORD) -> None:
+        harmless = {LOCK, partial_name(first_file)}  # left by a run that was killed before it had begun
         if self.path.exists() and (not self.path.is_dir() or {file.name for file in self.path.iterdir()} - harmless):
             advice = "resume it, or choose" if (self.path / RECORD).exists() else "choose"
             raise NearglueError(f"{self.path} already exists and is not an empty folder: {advice} another")
@@ -138,6 +141,8 @@ class RunFolder:
         write_json(self.path / RECORD, asdict(record))
 
     def read_record(self) -> RunRecord:
+        if (self.path / STUDY).is_file():
+            raise NearglueError(f"{self.path} is a study: its runs are in runs/, and its own command continues it")
         if not (self.path / RECORD).is_file():
             raise NearglueError(f"{self.path} is not a run folder: it has no {RECORD}")
         record = read_json(self.path / RECORD)
@@ -220,7 +225,7 @@ class RunFolder:
         checkpoint = read_packed(self.path / name)
         with self.reading(name, checkpoint):
             progress, state = Progress(**checkpoint["progress"]), checkpoint["state"]
-            if progress.generation < 1 or not isinstance(state, dict):
+            if (progress.generation < 1 and progress != Progress()) or not isinstance(state, dict):
                 raise ValueError("it has no generation, or no state")
             return progress, state
 

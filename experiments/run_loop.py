@@ -41,6 +41,8 @@ def carry_on(
         score = controller.score()
 
     target, warnings = record.budget.target, [*notes]
+    if controller.workers and controller.spec.compiled:
+        warnings.append("a compiled task uses all cores by itself, so one run of it is quicker without local workers")
     if reached.invalid:
         warnings.append(f"{reached.invalid:,} evaluations had a NaN or infinite fitness; they were ranked last")
     if not math.isfinite(score.score) and not controller.spec.series:

@@ -1,9 +1,8 @@
-"""`run` and `resume`: a whole search, recorded in a run folder."""
+"""`run`: a whole search, recorded in a run folder."""
 
 import os
 import platform
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -37,6 +36,8 @@ def run(
     coupling: Coupling = "rollout",
     threads: int | None = None,
     device: Device = "cpu",
+    workers: int | None = None,
+    scheduler: str | None = None,
     env_at: str | None = None,
     agent_at: str | None = None,
     keys: Keys | None = None,
@@ -48,22 +49,27 @@ def run(
     `settings` are named as on the command line: {"agent.population": 50, "env.variant": "paper"}.
     `callback` gets each row of the history, and stops the run by returning True.
     `start_from` is the folder of a run on a task with the same spaces, whose agent and networks this one takes over.
+    The episodes are spread over a local Dask cluster of `workers`, or over the cluster of a `scheduler`.
     """
-    given, budget = by_side(settings or {}), _budget(Budget(), generations, seconds, target)
+    budget = with_limits(Budget(), generations, seconds, target)
     if out is not None:
         RunFolder(out).refuse_if_used()
-    legacy = None if start_from is None else Legacy.read(RunFolder(start_from))
-    if legacy:
-        agent = peer("agent", agent, agent_at, legacy.record.agent, legacy.record.agent_at)[0]
-        given["agent"] = legacy.settings | given["agent"]
-    plan = Plan(seed, given, budget, threads, directory_for(task, agent), legacy, device=device)
-    agent = agent_or_champion(agent)
-    with Controller(task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling, keys=keys) as controller:
+    plan, agent = make_plan(task, agent, agent_at, seed, settings, budget, start_from, threads, device)
+    with Controller(
+        task,
+        agent,
+        env_at=env_at,
+        agent_at=agent_at,
+        coupling=coupling,
+        keys=keys,
+        workers=workers,
+        scheduler=scheduler,
+    ) as controller:
         return begin(controller, plan, out, callback, progress)
 
 
 class Plan(NamedTuple):
-    """`settings` has those of each side."""
+    """`settings` has those of each side. `names` are the task's and the agent's, where their servers have copies."""
 
     seed: int
     settings: dict[str, Settings]
@@ -73,6 +79,28 @@ class Plan(NamedTuple):
     legacy: Legacy | None = None
     command: str | None = None
     device: Device = "cpu"
+    names: tuple[str, str] | None = None
+
+
+def make_plan(
+    task: object,
+    agent: object,
+    agent_at: str | None,
+    seed: int,
+    settings: Settings | None,
+    budget: Budget,
+    start_from: str | os.PathLike[str] | None,
+    threads: int | None,
+    device: Device,
+) -> tuple[Plan, object]:
+    """Also returns the agent to start, which a folder may stand for."""
+    given = by_side(settings or {})
+    legacy = None if start_from is None else Legacy.read(RunFolder(start_from))
+    if legacy:
+        agent = peer("agent", agent, agent_at, legacy.record.agent, legacy.record.agent_at)[0]
+        given["agent"] = legacy.settings | given["agent"]
+    plan = Plan(seed, given, budget, threads, directory_for(task, agent), legacy, device=device)
+    return plan, agent_or_champion(agent)
 
 
 def begin(
@@ -84,20 +112,33 @@ def begin(
     furnish: Callable[[RunFolder], None] = lambda folder: None,
 ) -> RunResult:
     """A run on servers that are already there. `furnish` adds files to the new folder before the search."""
-    task, agent, given = controller.env_hello["name"], controller.agent_hello["name"], plan.settings
+    record = prepare(controller, plan)
+    folder = RunFolder.named_after(record.task, record.agent) if out is None else RunFolder(out)
+    with folder.locked():
+        folder.refuse_if_used()
+        furnish(folder)
+        if plan.legacy:  # or a resume before the first checkpoint would start afresh
+            folder.write_checkpoint(Progress(), controller.state(), controller.champion_message(), controller.spec)
+        folder.write_record(record)
+        return carry_on(controller, folder, record, Progress(), callback, progress)
+
+
+def prepare(controller: Controller, plan: Plan) -> RunRecord:
+    """Begin the experiment on the servers, and write nothing yet."""
+    (task, agent), given = plan.names or (controller.env_hello["name"], controller.agent_hello["name"]), plan.settings
     served_env, served = (hello.get("settings") or {} for hello in (controller.env_hello, controller.agent_hello))
     for_agent = preset(task, agent) | served | given["agent"]
     spec = controller.init(plan.seed, given["env"], for_agent, plan.threads, plan.device)
     if spec.series and plan.budget.target is not None:
         raise NearglueError("a series task takes no target: its score is known only after the search")
     if plan.legacy:
-        _same_name("agent", agent, plan.legacy.record.agent)
+        same_name("agent", agent, plan.legacy.record.agent)
         plan.legacy.hand_to(controller)
-    record = RunRecord(
+    return RunRecord(
         task=task,
         agent=agent,
         seed=spec.seed,
-        budget=_budget(Budget(generations=controller.generations, target=spec.rules.target), **asdict(plan.budget)),
+        budget=with_limits(Budget(generations=controller.generations, target=spec.rules.target), **asdict(plan.budget)),
         env_settings=controller.env_settings,
         agent_settings=controller.agent_settings,
         coupling=controller.coupling,
@@ -107,100 +148,13 @@ def begin(
         start_from=plan.legacy and plan.legacy.path,
         given=as_received({"env": served_env | given["env"], "agent": served | given["agent"]}),
         command=plan.command,
-        versions=_versions(),
+        versions=versions(),
     )
-    folder = RunFolder.named_after(task, agent) if out is None else RunFolder(out)
-    with folder.locked():
-        folder.refuse_if_used()
-        furnish(folder)
-        if plan.legacy:  # or a resume before the first checkpoint would start afresh
-            folder.write_checkpoint(Progress(), controller.state(), controller.champion_message(), spec)
-        folder.write_record(record)
-        return carry_on(controller, folder, record, Progress(), callback, progress)
 
 
-def resume(
-    run_dir: str | os.PathLike[str],
-    *,
-    generations: int | None = None,
-    seconds: float | None = None,
-    target: float | None = None,
-    threads: int | None = None,
-    device: Device = "cpu",
-    task: object = None,
-    agent: object = None,
-    env_at: str | None = None,
-    agent_at: str | None = None,
-    keys: Keys | None = None,
-    callback: Callback | None = None,
-    progress: bool = False,
-) -> RunResult:
-    """Continue a run from its checkpoint, exactly as if it had not stopped. Budgets are totals.
-
-    Give `task` or `agent` again if the run had a Python object in place of a name, or if a file has moved;
-    and `env_at` or `agent_at` if a server is now at another address. No folder records `keys`.
-    """
-    budget: dict[str, Any] = {"generations": generations, "seconds": seconds, "target": target}
-    peers: dict[str, Any] = {"task": task, "agent": agent, "env_at": env_at, "agent_at": agent_at, "keys": keys}
-    with resuming(
-        RunFolder(run_dir), threads=threads, device=device, callback=callback, progress=progress, **budget, **peers
-    ) as ended:
-        return ended[1]
-
-
-@contextmanager
-def resuming(
-    folder: RunFolder,
-    *,
-    generations: int | None = None,
-    seconds: float | None = None,
-    target: float | None = None,
-    threads: int | None = None,
-    device: Device = "cpu",
-    task: object = None,
-    agent: object = None,
-    env_at: str | None = None,
-    agent_at: str | None = None,
-    keys: Keys | None = None,
-    callback: Callback | None = None,
-    progress: bool = False,
-) -> Iterator[tuple[Controller, RunResult]]:
-    """Carry out `resume`, and yield while the folder is still locked and the servers still run."""
-    folder.read_record()
-    with folder.locked():
-        saved = folder.read_record()
-        record = replace(saved, budget=_budget(saved.budget, generations, seconds, target))
-        reached, state = folder.read_checkpoint()
-        if generations is not None and generations < reached.generation:
-            raise NearglueError(
-                f"the run has had {reached.generation} generations; the budget is a total, so give more"
-            )
-        if task is not None or agent is not None:
-            record = replace(record, directory=directory_for(task, agent) or saved.directory)
-        directory = usable_directory(record)
-        task, env_at = peer("task", task, env_at, saved.task, saved.env_at)
-        agent, agent_at = peer("agent", agent, agent_at, saved.agent, saved.agent_at)
-        coupling: Any = record.coupling
-        with Controller(
-            task, agent, env_at=env_at, agent_at=agent_at, coupling=coupling, directory=directory, keys=keys
-        ) as controller:
-            record = replace(
-                record,
-                task=_same_name("task", controller.env_hello["name"], saved.task),
-                agent=_same_name("agent", controller.agent_hello["name"], saved.agent),
-                env_at=controller.env_at,
-                agent_at=controller.agent_at,
-            )
-            controller.init(record.seed, record.env_settings, record.agent_settings, threads, device)
-            if state is not None:
-                controller.restore(state)
-            folder.rewind(reached.generation)
-            folder.write_record(record)
-            notes = folder.losses + _version_changes(saved.versions)
-            yield controller, carry_on(controller, folder, record, reached, callback, progress, notes)
-
-
-def _budget(base: Budget, generations: int | None, seconds: float | None, target: float | None) -> Budget:
+def with_limits(
+    base: Budget, generations: int | None = None, seconds: float | None = None, target: float | None = None
+) -> Budget:
     changes: dict[str, Any] = {"generations": generations, "seconds": seconds, "target": target}
     with explained():
         return replace(base, **{name: value for name, value in changes.items() if value is not None})
@@ -225,7 +179,7 @@ def peer(role: str, given: object, given_at: str | None, name: str, address: str
     return None if address else name, address
 
 
-def _same_name(role: registry.Role, found: str, recorded: str) -> str:
+def same_name(role: registry.Role, found: str, recorded: str) -> str:
     """Return the name to record. A file may have moved, and a Python object has no name to go by."""
     nameless = "<" in (found[:1], recorded[:1]) and recorded not in registry.names(role)
     if not nameless and found.rpartition(":")[2] != recorded.rpartition(":")[2]:
@@ -233,11 +187,6 @@ def _same_name(role: registry.Role, found: str, recorded: str) -> str:
     return found
 
 
-def _version_changes(recorded: dict[str, str]) -> list[str]:
-    changed = [f"{name} {recorded[name]}" for name, now in _versions().items() if recorded.get(name, now) != now]
-    return [f"the run began with {', '.join(changed)}; other versions may continue it differently"] if changed else []
-
-
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     packages = "nearglue", "numpy", "numba", "gymnasium"
     return {"python": platform.python_version()} | {package: version(package) for package in packages}

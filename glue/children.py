@@ -16,7 +16,6 @@ import cloudpickle
 
 from nearglue.errors import NearglueError
 from nearglue.protocol.addresses import PRIVATE_PREFIX
-from nearglue.protocol.keys import Keys
 from nearglue.protocol.watchdog import call_limit
 
 _GRACE_SECONDS = 2
@@ -26,9 +25,12 @@ _UNDERTAKER = f'read -r _; sleep {_GRACE_SECONDS}; kill -s KILL -- "-$1"; rm -rf
 
 
 class ChildServer:
-    """`directory` is the server's working directory, by default this process's. An agent calls out with `keys`."""
+    """`directory` is the server's working directory, by default this process's. `options` are for its host.
 
-    def __init__(self, role: str, target: object, directory: str | None = None, keys: Keys | None = None) -> None:
+    For a role other than "agent" and "environment", `target` makes the host, given the server's private folder.
+    """
+
+    def __init__(self, role: str, target: object, directory: str | None = None, **options: object) -> None:
         call_limit()  # a bad one is reported here, in one line
         try:
             pickled = cloudpickle.dumps(target)
@@ -63,7 +65,7 @@ class ChildServer:
             )
             undertaking.callback(undertaking.enter_context(undertaker).kill)
             with contextlib.suppress(BrokenPipeError):  # the connection will report the death
-                pickle.dump(([str(Path(entry).absolute()) for entry in sys.path], pickled, keys), self._lifeline)
+                pickle.dump(([str(Path(entry).absolute()) for entry in sys.path], pickled, options), self._lifeline)
                 self._lifeline.flush()
             self._closing = closing.pop_all()
 
@@ -106,20 +108,23 @@ def _serve_as_child(role: str, descriptor: int, folder: str) -> None:
     os.set_inheritable(descriptor, False)
     lifeline, address = os.fdopen(descriptor, "rb"), f"ipc://{folder}/{role}"
     try:
-        sys.path[:], pickled, keys = pickle.load(lifeline)
+        sys.path[:], pickled, options = pickle.load(lifeline)
     except (EOFError, pickle.UnpicklingError):  # the controller ended before it had said what to serve
         shutil.rmtree(folder, ignore_errors=True)
         return
     threading.Thread(target=_follow_parent, args=(lifeline, folder), daemon=True).start()
     from nearglue.serving import serve
 
+    target = pickle.loads(pickled)
     if role == "agent":
         from nearglue.agent_side.host import AgentHost
 
-        serve(AgentHost(pickle.loads(pickled), keys=keys), address)
-    from nearglue.env_side.host import EnvironmentHost
+        serve(AgentHost(target, **options), address)
+    if role == "environment":
+        from nearglue.env_side.host import EnvironmentHost
 
-    serve(EnvironmentHost(pickle.loads(pickled)), address)
+        serve(EnvironmentHost(target, **options), address)
+    serve(target(folder), address)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import contextlib
 import secrets
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Literal, NamedTuple, Self, get_args
@@ -13,6 +14,8 @@ from pydantic import validate_call
 from nearglue import registry
 from nearglue.arrays import Floats, checked
 from nearglue.children import ChildServer
+from nearglue.cluster.location import chosen_cluster
+from nearglue.cluster.spreading import SpreadPlayer
 from nearglue.contract import Device, Seed, StepCap, TaskSpec, Threads
 from nearglue.errors import NearglueError, PeerError, unknown_name
 from nearglue.population import Population
@@ -67,6 +70,7 @@ class Controller:
     A task or an agent is a name, `FILE.py:Class`, `module:Class`, a class, a factory or an instance.
     `directory` is where those started here work; under the local coupling, so does this process until `close`.
     `keys` is the folder of keys that the running servers were given.
+    Rollouts are spread over a local Dask cluster of `workers`, or over the cluster of a `scheduler`.
     """
 
     def __init__(
@@ -79,8 +83,11 @@ class Controller:
         coupling: Coupling = "rollout",
         directory: str | None = None,
         keys: Keys | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
     ) -> None:
-        _check_choice(task, agent, env_at, agent_at, coupling)
+        self.workers, self._spreads = workers, workers is not None or scheduler is not None
+        _check_choice(task, agent, env_at, agent_at, coupling, self._spreads)
         agent = "near" if agent is None else agent
         self.coupling, self._session = coupling, secrets.token_hex(8)
         self._children: list[ChildServer] = []
@@ -91,11 +98,13 @@ class Controller:
         )
         self._spec: TaskSpec | None = None
         try:
+            cluster = self._resources.enter_context(chosen_cluster(workers, scheduler))
+            spread = cluster and partial(SpreadPlayer, cluster)
             if coupling == "local":
-                self._join_here(task, agent)
+                self._join_here(task, agent, spread)
             else:
-                self._env, self._env_address = self._connect("environment", task, self.env_at)
-                self._agent, _ = self._connect("agent", agent, self.agent_at)
+                self._env, self._env_address = self._connect("environment", task, self.env_at, spread=spread)
+                self._agent, _ = self._connect("agent", agent, self.agent_at, keys=self._keys)
             self.env_hello, self.agent_hello = greet(self._env, "environment"), greet(self._agent, "agent")
         except BaseException:
             self._let_go()
@@ -135,6 +144,10 @@ class Controller:
                 settings=for_agent,
                 **({"threads": threads} if spec.series else {}),
             )
+            if self._spreads and agent.get("exchange") != "rollout":
+                raise NearglueError(
+                    "workers share a population, and this agent plays one episode at a time: use them for several seeds"
+                )
         except Exception:
             with contextlib.suppress(NearglueError):
                 self._env.call("cleanup")  # or it would stay claimed by an experiment that never began
@@ -243,6 +256,11 @@ class Controller:
             raise PeerError("the environment sent a bad reply: it has no video")
         return video
 
+    def interrupt(self) -> None:
+        """From any thread: end the servers that were started here, so that the call in progress fails."""
+        for child in self._children:
+            child.stop()
+
     def close(self) -> None:
         """Clean up, and end the servers that were started here."""
         try:
@@ -259,20 +277,20 @@ class Controller:
             self._spec = None  # a server may still be busy; it cleans up when it ends or at its next init
         self.close()
 
-    def _join_here(self, task: object, agent: object) -> None:
+    def _join_here(self, task: object, agent: object, spread: Any) -> None:
         from nearglue.agent_side.host import AgentHost
         from nearglue.env_side.host import EnvironmentHost
 
         if self._directory is not None:
             self._resources.enter_context(contextlib.chdir(self._directory))
-        environment = EnvironmentHost(task)
+        environment = EnvironmentHost(task, spread=spread)
         self._env, self._env_address = Copying(environment), ""
         self._agent = Copying(AgentHost(agent, environment=InProcess(environment)))
 
-    def _connect(self, role: str, target: object, address: str | None) -> tuple[Peer, str]:
+    def _connect(self, role: str, target: object, address: str | None, **options: object) -> tuple[Peer, str]:
         starting, keys = None, self._keys
         if address is None:
-            self._children.append(child := ChildServer(role, target, self._directory, keys))
+            self._children.append(child := ChildServer(role, target, self._directory, **options))
             self._resources.callback(child.close)
             address, starting, keys = child.address, child.is_running, None
         peer = Connection(role, address, self._session, starting, keys)
@@ -334,7 +352,9 @@ def _checked_numbers(
     return seed, threads, max_steps
 
 
-def _check_choice(task: object, agent: object, env_at: str | None, agent_at: str | None, coupling: str) -> None:
+def _check_choice(
+    task: object, agent: object, env_at: str | None, agent_at: str | None, coupling: str, spreads: bool
+) -> None:
     if coupling not in get_args(Coupling):
         raise unknown_name("coupling", coupling, get_args(Coupling))
     if (task is None) == (env_at is None):
@@ -343,5 +363,9 @@ def _check_choice(task: object, agent: object, env_at: str | None, agent_at: str
         raise NearglueError("give either an agent or the address of an agent server")
     if coupling == "local" and (env_at or agent_at):
         raise NearglueError("the local coupling runs in one process, so it takes no address")
+    if spreads and coupling == "step":
+        raise NearglueError("workers play whole rollouts, so they do not go with the step coupling")
+    if spreads and env_at:
+        raise NearglueError("workers make their own copies of a task, so give the task in place of a server's address")
     registry.check_name("task", task)
     registry.check_name("agent", agent)

@@ -16,9 +16,11 @@ from nearglue.experiments.forecasting.backtest import backtests
 from nearglue.experiments.forecasting.request import Forecast
 from nearglue.experiments.forecasting.result import ForecastResult
 from nearglue.experiments.reports.run_report import write_report
+from nearglue.experiments.resumption import Hardware, Peers, resuming
 from nearglue.experiments.run_folder import FORMAT, Budget, RunFolder
-from nearglue.experiments.run_loop import resumable
+from nearglue.experiments.run_loop import Callback, resumable
 from nearglue.files import read_packed, write_atomically, write_packed
+from nearglue.protocol.keys import Keys
 from nearglue.series import SeriesRules
 from nearglue.series_champion import Prediction
 from nearglue.settings import Settings, by_side, explained
@@ -92,20 +94,18 @@ def resume_forecast(
     run_dir: str | os.PathLike[str],
     *,
     agent: object = None,
+    agent_at: str | None = None,
+    keys: Keys | None = None,
     threads: int | None = None,
+    callback: Callback | None = None,
     progress: bool = False,
     **budget: Any,
 ) -> ForecastResult:
     """Finish a forecast that was interrupted. It needs only the folder; the arguments are those of `resume`."""
     folder = RunFolder(run_dir)
     request = read_request(folder)
-    with (
-        runs.resuming(folder, task=request, agent=agent, threads=threads, progress=progress, **budget) as (
-            controller,
-            _,
-        ),
-        resumable(folder),
-    ):
+    limits, peers = runs.with_limits(Budget(), **budget), Peers(request, agent, agent_at=agent_at, keys=keys)
+    with resuming(folder, limits, peers, Hardware(threads), callback, progress) as (controller, _), resumable(folder):
         record = folder.read_record()
         sides = {"env": {}, "agent": record.agent_settings}
         plan = runs.Plan(record.seed, sides, record.budget, threads, record.directory)

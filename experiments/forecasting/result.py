@@ -1,7 +1,5 @@
 """What `forecast` reports, as data, JSON, CSV and a table."""
 
-import csv
-import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +8,7 @@ from typing import Any
 from nearglue.arrays import Floats
 from nearglue.experiments.forecasting.backtest import Backtest
 from nearglue.experiments.forecasting.request import Label
-
-_FORMULA_STARTS = "=", "+", "-", "@", "\t", "\r"
+from nearglue.experiments.spreadsheets import as_csv, as_plain_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +30,10 @@ class ForecastResult:
         return vars(self) | lists | {"backtest": [one._asdict() for one in self.backtest], "run_dir": str(self.run_dir)}
 
     def as_csv(self) -> str:
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["time", "column", "forecast", "lower", "upper"])
+        rows = [["time", "column", "forecast", "lower", "upper"]]
         for index, name in enumerate(self.columns):
-            cell = f"'{name}" if name.lstrip().startswith(_FORMULA_STARTS) else name  # or a spreadsheet would run it
-            writer.writerows([time, cell, *numbers] for time, *numbers in self._rows(index))
-        return text.getvalue()
+            rows += [[time, as_plain_text(name), *numbers] for time, *numbers in self._rows(index)]
+        return as_csv(rows)
 
     def as_text(self) -> str:
         blocks, tests = [], {one.column: one for one in self.backtest}

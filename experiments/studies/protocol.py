@@ -1,7 +1,6 @@
 """The paper's protocol for one run."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from nearglue.controller import Controller
@@ -27,13 +26,11 @@ class Run:
     curve: list[float]
 
 
-def paper_run(controller: Controller, generations: int | None, abandoned: Callable[[], bool]) -> Run | None:
+def paper_run(controller: Controller, generations: int | None) -> Run:
     rules, rows = controller.spec.rules, []
     controller.warm_up()
     began = time.perf_counter()
     for _ in range(generations or controller.generations):
-        if abandoned():
-            return None
         row, stop = controller.generation()
         rows.append(row)
         if stop:

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 
 from nearglue import registry
+from nearglue.cluster.spreading import SpreadPlayer
 from nearglue.contract import Learner, TaskSpec
+from nearglue.cores import usable_cores
 from nearglue.env_side.host import EnvironmentHost
 from nearglue.experiments.files import read_json, write_json
 from nearglue.experiments.progress_bar import Update, progress_bar
 from nearglue.experiments.studies.findings import Table
 from nearglue.experiments.studies.lab import Lab
-from nearglue.jobs import Outcome
+from nearglue.jobs import Job, Outcome
 from nearglue.population import Population
 from nearglue.seeds import Purpose, Seeds, episode_seeds
 from nearglue.settings import Settings
@@ -45,7 +47,7 @@ class Evolved:
 
 @dataclass(frozen=True)
 class Raced:
-    """`points` has a row per driver and a column per race. `seconds` is CPU time in this process."""
+    """`points` has a row per driver and a column per race. `seconds` is the CPU time that they took."""
 
     points: list[list[float]]
     frames: int
@@ -113,39 +115,45 @@ class Circuit:
             seeds = episode_seeds(self.seed, Purpose.SCORE, 0, (drivers, races))
             track.play(field, seeds[:, :1], max_steps=1)  # so that compiling is not timed
             outcomes: list[Outcome] = []
-            began = time.process_time()
+            began = track.clock()
             for portion in np.array_split(np.arange(races), min(races, _MOST_PORTIONS)):
                 update(int(portion[0]), races, "")
                 outcomes.append(outcome := track.play(field, seeds[:, portion]))
                 field = field if outcome.learned is None else replace(field, weights=outcome.learned)
             points, frames = np.hstack([each.returns for each in outcomes]), sum(each.steps.sum() for each in outcomes)
-            return Raced(points.tolist(), int(frames), time.process_time() - began)
+            return Raced(points.tolist(), int(frames), track.clock() - began)
 
         return Raced(**self._kept(title, make, [genomes, drivers, races, agent]))
 
     def _kept(self, title: str, make: Callable[["_Track", Update], Evolved | Raced], arguments: list[Any]) -> Any:
         identity = version("nearglue"), self.task, self.settings, self.seed, _AGENT, arguments
-        path = self.lab.folder / "runs" / "races" / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.json"
+        folder = self.lab.folder / "runs" / ("races" if self.lab.device == "cpu" else f"races_{self.lab.device}")
+        path = folder / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.json"
         if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with self._track() as track, progress_bar(title, self.lab.progress) as update:
+            folder.mkdir(parents=True, exist_ok=True)
+            with self._track() as track, progress_bar(title, self.lab.crew.progress) as update:
                 write_json(path, vars(make(track, update)))
         return read_json(path)
 
     @contextmanager
     def _track(self) -> Iterator["_Track"]:
-        host = EnvironmentHost(self.task, self.settings)
-        try:
-            spec = TaskSpec.from_message(host.init(threads=self.lab.workers)["spec"], self.seed)
-            yield _Track(host, spec)
-        finally:
-            host.cleanup()
+        host, crew, device = EnvironmentHost(self.task, self.settings), self.lab.crew, self.lab.device
+        with ExitStack() as resources:
+            resources.callback(host.cleanup)
+            agreed = host.init(threads=min(crew.size, usable_cores()), device=device if crew.is_local else "cpu")
+            spec, spread = TaskSpec.from_message(agreed["spec"], self.seed), None
+            # On this machine, threads serve a compiled task better than workers would.
+            if not (spec.compiled and crew.is_local) and crew.cluster:
+                spread = SpreadPlayer(crew.cluster, self.task, self.settings, spec, None, device)
+                resources.enter_context(closing(spread))
+            yield _Track(host, spec, spread)
 
 
 @dataclass(frozen=True)
 class _Track:
     host: EnvironmentHost
     spec: TaskSpec
+    spread: SpreadPlayer | None
 
     def learner(self, settings: Settings) -> Learner:
         learner: Learner = registry.load_registered("agent", "hyperneat")(**_AGENT | settings)
@@ -153,4 +161,8 @@ class _Track:
         return learner
 
     def play(self, drivers: Population, seeds: Seeds, max_steps: int | None = None) -> Outcome:
-        return Outcome(**self.host.rollout(drivers.to_message(), seeds, max_steps or self.spec.rules.step_cap))
+        job = Job(drivers, seeds, max_steps or self.spec.rules.step_cap, True)
+        return self.spread.play(job) if self.spread else Outcome(**self.host.rollout(**job.to_message()))
+
+    def clock(self) -> float:
+        return self.spread.seconds if self.spread else time.process_time()

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 import numpy as np
 
 from nearglue import registry
 from nearglue.arrays import Array, Floats, Ints, checked, kernel_array
 from nearglue.compiled_task import CompiledTask
-from nearglue.contract import MAX_LANES, Device
+from nearglue.contract import MAX_LANES, Device, TaskSpec
 from nearglue.engine.compiled_lanes import CompiledLanes
 from nearglue.engine.devices import rollout_engine
 from nearglue.engine.stepping import SteppingPlayer
@@ -25,14 +25,25 @@ from nearglue.series_task import SeriesTask
 from nearglue.settings import Settings, explained
 
 
+class Player(Protocol):
+    def play(self, job: Job) -> Outcome: ...
+
+    def close(self) -> None: ...
+
+
+Spread = Callable[[object, Settings, TaskSpec, int | None, Device], Player]
+
+
 class EnvironmentHost:
+    """`spread` makes a player that plays rollouts elsewhere. No call carries it, since no peer may choose it."""
+
     role: ClassVar[str] = "environment"
     calls: ClassVar[frozenset[str]] = frozenset(
         {"hello", "init", "message", "cleanup", "reset", "step", "rollout", "series", "validate", "film"}
     )
 
-    def __init__(self, task: object, settings: Settings | None = None) -> None:
-        self._target, self._settings = task, settings or {}
+    def __init__(self, task: object, settings: Settings | None = None, spread: Spread | None = None) -> None:
+        self._target, self._settings, self._spread = task, settings or {}, spread
         self._resources = ExitStack()
         self._lanes: Lanes | None = None
         self._series: SeriesTask | None = None
@@ -49,23 +60,28 @@ class EnvironmentHost:
     def init(self, settings: Settings | None = None, threads: int | None = None, device: Device = "cpu") -> Message:
         self.cleanup()
         self._asked_for = settings or {}, threads, device
-        loaded = load_task_or_series(self._target, self._settings | (settings or {}))
+        given = self._settings | (settings or {})
+        loaded = load_task_or_series(self._target, given)
         if device != "cpu" and not isinstance(loaded.task, CompiledTask):
             getattr(loaded.task, "close", lambda: None)()
             raise NearglueError(f"only compiled control tasks run on a GPU, and {self.hello()['name']} is not one")
         if isinstance(loaded, LoadedSeries):
+            if self._spread:
+                raise NearglueError("workers play episodes, and a series has none: use them for several seeds")
             self._series = loaded.task
             return {"spec": loaded.task.spec().to_message(), "settings": loaded.settings, "exchanges": ["series"]}
         self._loaded = loaded
         self._play: Callable[[Job], Outcome]
         if isinstance(loaded.task, CompiledTask):
-            engine = rollout_engine(loaded.task, device, threads)
-            self._resources.callback(engine.close)
-            self._lanes, self._play = CompiledLanes(loaded.task), engine.play
+            self._lanes = CompiledLanes(loaded.task)
         else:
             self._lanes = PlainLanes(loaded, loaded.task)
             self._resources.callback(self._lanes.close)
-            # Stepping beside the task saves a round trip per step.
+        if self._spread:
+            self._play_with(self._spread(self._target, given, loaded.spec, threads, device))
+        elif isinstance(loaded.task, CompiledTask):
+            self._play_with(rollout_engine(loaded.task, device, threads))
+        else:  # stepping beside the task saves a round trip per step
             self._play = SteppingPlayer(self._lanes, loaded.spec).play
         self._capacity, self._actions = loaded.spec.lanes, loaded.spec.actions
         agreed = {"settings": loaded.settings, "exchanges": ["step", "rollout", "pooled"], "device": device}
@@ -131,12 +147,18 @@ class EnvironmentHost:
 
     def message(self, text: str) -> Message:
         task = self._series or self._ready()
+        if self._spread:
+            raise NearglueError("a message would not reach the instances of the task that workers hold")
         return {"text": task.message(text) if isinstance(task, PlainLanes) else ""}
 
     def cleanup(self) -> Message:
         self._lanes = self._series = None
         self._resources.close()
         return {}
+
+    def _play_with(self, player: Player) -> None:
+        self._resources.callback(player.close)
+        self._play = player.play
 
     def _ready_series(self) -> SeriesTask:
         if self._series is None:

@@ -25,6 +25,7 @@ from nearglue.errors import NearglueError
 LIMIT_VARIABLE = "NEARGLUE_CALL_SECONDS"
 DEFAULT_SECONDS = 600.0
 
+_HANGS = "hangs: its"
 _GRACE_SECONDS = 5
 _TICK_SECONDS = 1.0
 _LONGEST_SECONDS = 1e8  # more would overflow a timer
@@ -36,6 +37,11 @@ _NOT_USER_CODE = (_LIBRARIES | sys.stdlib_module_names) - {"__main__"}
 
 class Hang(BaseException):
     """No `Exception`, so that a task's own retry loop does not swallow it."""
+
+
+def is_hang(error: NearglueError) -> bool:
+    """Whether a server's error reports a `Hang`. On the wire it has the same type as a death."""
+    return _HANGS in str(error)
 
 
 def call_limit() -> float:
@@ -112,7 +118,7 @@ class Watchdog:
         code = call.f_code
         what = "compiled code" if _is_kernel(call) else f"{code.co_qualname} ({code.co_filename}:{call.f_lineno})"
         self._verdict = verdict = (
-            f"the {self._role} hangs: its {what} has not returned for {self._limit:g} s; "
+            f"the {self._role} {_HANGS} {what} has not returned for {self._limit:g} s; "
             f"if it needs longer, set {LIMIT_VARIABLE}"
         )
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR2)

@@ -27,7 +27,7 @@ def points(study, origin, rule):
 
 
 def test_the_same_ten_drivers_race_under_each_rule_and_keep_their_weights():
-    tables = reproduce("racing", runs=4, workers=1)
+    tables = reproduce("racing", runs=4)
     control, plastic = (points("racing", "unselected", rule).reshape(10, 4) for rule in ("none", "hebb"))
     assert (control == control[:, :1]).all()
     assert 25 < control.min() <= control.max() <= 30
@@ -39,11 +39,11 @@ def test_the_same_ten_drivers_race_under_each_rule_and_keep_their_weights():
     assert Path("reproduction/racing.png").stat().st_size > 10_000
 
     kept = {path: path.stat().st_mtime_ns for path in Path("reproduction/runs").rglob("*.json")}
-    assert reproduce("racing", runs=4, workers=1) == tables
+    assert reproduce("racing", runs=4) == tables
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
 
 
 def test_in_the_game_one_driver_races_and_the_control_only_twice():
-    tables = reproduce("racing-torcs", runs=3, workers=1)
+    tables = reproduce("racing-torcs", runs=3)
     assert [len(points("racing-torcs", "unselected", rule)) for rule in ("none", "hebb")] == [2, 3]
     assert "| TORCS, camera, from the simulator's drivers | 1 | 1 | 10 |" in tables

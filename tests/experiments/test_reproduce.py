@@ -49,7 +49,9 @@ def finished_runs(folder):
 @pytest.fixture(scope="module")
 def straight(tmp_path_factory):
     folder = tmp_path_factory.mktemp("straight")
-    return folder, reproduce(tiny, out=folder, workers=2)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "distributed", None)  # `workers` needs no Dask here
+        return folder, reproduce(tiny, out=folder, workers=2)
 
 
 def test_a_study_writes_its_runs_a_table_and_a_plot(straight):

@@ -1,0 +1,1 @@
+"""A user's own study: one task and one agent, over seeds and a grid of settings."""
