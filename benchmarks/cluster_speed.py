@@ -15,6 +15,7 @@ from nearglue import Controller, Rules
 from nearglue.cluster import spreading
 
 BUSY_ROUNDS, SLEEP_SECONDS, GENERATIONS = 10_000, 0.02, 2
+IDLE_SECONDS = 5
 
 
 class Slow(gymnasium.Env):
@@ -48,6 +49,10 @@ def timed_generations(controller):
     return rows[-1], time.perf_counter() - began
 
 
+def cpu_seconds(processes):
+    return np.array([sum(process.cpu_times()[:2]) for process in processes])
+
+
 def computing():
     rates, rows = {}, []
     for workers in None, 1, 2:
@@ -65,22 +70,23 @@ def computing():
 def sleeping(workers):
     """The local coupling puts the cluster's client in this process, where its pieces can be counted."""
     with Controller(Slow, "near-ps", workers=workers, coupling="local") as controller:
-        controller.init(env_settings={"sleeps": True}, agent_settings={"population": 100})
+        controller.init(env_settings={"sleeps": True}, agent_settings={"population": 3 * workers})
         controller.warm_up()
         (scheduler,) = (child for child in psutil.Process().children() if "cluster" in child.cmdline())
         processes = scheduler, psutil.Process()
-        before = [sum(process.cpu_times()[:2]) for process in processes]
+        start = cpu_seconds(processes)
+        time.sleep(IDLE_SECONDS)
+        rested = cpu_seconds(processes)
         with mock.patch.object(spreading, "join", wraps=spreading.join) as join:
             row, seconds = timed_generations(controller)
-        spent = [sum(process.cpu_times()[:2]) - start for process, start in zip(processes, before, strict=True)]
+        idle_share = (rested - start) / IDLE_SECONDS
+        spent = cpu_seconds(processes) - rested - idle_share * seconds
     pieces, work = sum(len(call.args[1]) for call in join.call_args_list), row["steps"] * SLEEP_SECONDS
-    at_scheduler, at_client = (each / pieces for each in spent)
-    print(
-        f"sleeping, {workers} workers: {work:.0f} s of steps in {seconds:.1f} s, {work / seconds / workers:.0%} efficient"
-    )
-    print(f"{pieces} pieces of {work / pieces:.2f} s on average")
-    print(f"CPU time for each: {1000 * at_scheduler:.1f} ms in the scheduler, {1000 * at_client:.1f} ms in the run")
-    print(f"with such pieces, one scheduler is fully busy at about {work / pieces / at_scheduler:,.0f} workers")
+    efficiency, length, (at_scheduler, at_client) = work / seconds / workers, work / pieces, spent / pieces
+    print(f"sleeping, {workers} workers: {work:.0f} s of steps in {seconds:.1f} s, {efficiency:.0%} efficient")
+    print(f"{pieces} pieces of {length:.2f} s on average; the idle scheduler takes {idle_share[0]:.0%} of a core")
+    print(f"CPU time a piece: {1000 * at_scheduler:.1f} ms in the scheduler, {1000 * at_client:.1f} ms in the run")
+    print(f"such pieces would fill one scheduler's core at about {length / at_scheduler:,.0f} workers")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Protocol, TypeVar
 
 from nearglue import registry
-from nearglue.cluster.location import Cluster, can_start_cluster, check_cluster_choice, chosen_cluster
+from nearglue.cluster.location import Cluster, Scheduler, can_start_cluster, check_cluster_choice, chosen_cluster
 from nearglue.cluster.parcel import Parcel
 from nearglue.cluster.workshop import Workshop
 from nearglue.controller import Controller, Coupling
@@ -27,7 +27,7 @@ class Crew:
     `size` is the number of runs at a time on this machine.
     """
 
-    def __init__(self, workers: int | None = None, scheduler: str | None = None, progress: bool = False) -> None:
+    def __init__(self, workers: int | None = None, scheduler: Scheduler | None = None, progress: bool = False) -> None:
         check_cluster_choice(workers, scheduler)
         self.size, self.is_local, self.progress = workers or usable_cores(), scheduler is None, progress
         self._choice = workers if can_start_cluster() else None, scheduler

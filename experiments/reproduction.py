@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
+from nearglue.cluster.location import Scheduler
 from nearglue.contract import Device
 from nearglue.errors import NearglueError, unknown_name
 from nearglue.experiments.crew import Crew, continuable
@@ -41,7 +42,7 @@ def reproduce(
     runs: int | None = None,
     out: str | os.PathLike[str] = "reproduction",
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
     device: Device = "cpu",
     progress: bool = False,
 ) -> str:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
+from nearglue.cluster.location import Scheduler
 from nearglue.contract import Device
 from nearglue.controller import Controller
 from nearglue.errors import NearglueError
@@ -33,7 +34,7 @@ class Hardware(NamedTuple):
     threads: int | None = None
     device: Device = "cpu"
     workers: int | None = None
-    scheduler: str | None = None
+    scheduler: Scheduler | None = None
 
 
 def resume(
@@ -45,7 +46,7 @@ def resume(
     threads: int | None = None,
     device: Device = "cpu",
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
     task: object = None,
     agent: object = None,
     env_at: str | None = None,

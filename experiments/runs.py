@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nearglue import registry
+from nearglue.cluster.location import Scheduler
 from nearglue.contract import Device
 from nearglue.controller import Controller, Coupling
 from nearglue.errors import NearglueError
@@ -37,7 +38,7 @@ def run(
     threads: int | None = None,
     device: Device = "cpu",
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
     env_at: str | None = None,
     agent_at: str | None = None,
     keys: Keys | None = None,

@@ -14,7 +14,7 @@ from pydantic import validate_call
 from nearglue import registry
 from nearglue.arrays import Floats, checked
 from nearglue.children import ChildServer
-from nearglue.cluster.location import chosen_cluster
+from nearglue.cluster.location import Scheduler, chosen_cluster
 from nearglue.cluster.spreading import SpreadPlayer
 from nearglue.contract import Device, Seed, StepCap, TaskSpec, Threads
 from nearglue.errors import NearglueError, PeerError, unknown_name
@@ -84,7 +84,7 @@ class Controller:
         directory: str | None = None,
         keys: Keys | None = None,
         workers: int | None = None,
-        scheduler: str | None = None,
+        scheduler: Scheduler | None = None,
     ) -> None:
         self.workers, self._spreads = workers, workers is not None or scheduler is not None
         _check_choice(task, agent, env_at, agent_at, coupling, self._spreads)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from nearglue import registry
+from nearglue.cluster.location import Scheduler
 from nearglue.cluster.parcel import Parcel
 from nearglue.contract import Device
 from nearglue.controller import Controller, Coupling
@@ -43,7 +44,7 @@ def sweep(
     threads: int | None = None,
     device: Device = "cpu",
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
     progress: bool = False,
 ) -> SweepResult:
     """Make the run that `run` would, for each seed and each combination in `grid`: {"agent.population": [50, 100]}.

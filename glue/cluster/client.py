@@ -1,5 +1,6 @@
 """Sends work to a Dask cluster, and puts Dask's faults in the user's terms."""
 
+import logging
 import pickle
 import secrets
 import sys
@@ -15,6 +16,7 @@ from typing import Any
 
 from distributed import Client, KilledWorker, Security
 from distributed.comm.core import CommClosedError
+from distributed.utils import silence_logging_cmgr
 
 from nearglue.cluster.location import Cluster
 from nearglue.cluster.parcel import Parcel
@@ -36,6 +38,7 @@ class ClusterClient:
         self._ticket = f"nearglue-0{secrets.token_hex(8)}"
         self._keys = map(f"{self._ticket}-{{}}".format, count())
         with ExitStack() as closing:
+            closing.enter_context(silence_logging_cmgr(logging.CRITICAL, "distributed"))  # faults are raised
             self._client = _connect(cluster)
             closing.callback(self._quietly, self._client.close)
             with self._explained():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from importlib.util import find_spec
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, runtime_checkable
 
 from nearglue.children import ChildServer
 from nearglue.errors import NearglueError
@@ -16,19 +16,38 @@ MAX_WORKERS = 10_000
 _CLOSING_SECONDS = 2
 
 
+@runtime_checkable
+class DaskCluster(Protocol):
+    """Such as a `SLURMCluster`."""
+
+    @property
+    def scheduler_address(self) -> str: ...
+
+
+Scheduler = str | DaskCluster
+
+
 class Cluster(NamedTuple):
-    """A local one has `credentials`: the arguments of Dask's `Security`."""
+    """`credentials` are the arguments of Dask's `Security`. Without them, Dask's own configuration holds."""
 
     address: str
     credentials: dict[str, str] | None = None
 
+    @classmethod
+    def of(cls, scheduler: Scheduler) -> Self:
+        if isinstance(scheduler, str):
+            return cls(scheduler)
+        security: Any = getattr(scheduler, "security", None)
+        names = ("tls_ca_file", "tls_client_key", "tls_client_cert") if getattr(security, "tls_ca_file", None) else ()
+        return cls(scheduler.scheduler_address, {name: getattr(security, name) for name in names})
 
-def check_cluster_choice(workers: int | None, scheduler: str | None) -> None:
+
+def check_cluster_choice(workers: int | None, scheduler: Scheduler | None) -> None:
     if workers is not None and scheduler is not None:
         raise NearglueError("give either workers, for a local cluster, or the scheduler of an existing one")
     if workers is not None and not (type(workers) is int and 1 <= workers <= MAX_WORKERS):
         raise NearglueError(f"workers must be from 1 to {MAX_WORKERS:,}, not {workers!r}")
-    if scheduler is not None and not (isinstance(scheduler, str) and scheduler):
+    if scheduler is not None and (scheduler == "" or not isinstance(scheduler, str | DaskCluster)):
         raise NearglueError(f"the scheduler must be an address, such as tcp://HOST:8786, not {scheduler!r}")
 
 
@@ -37,13 +56,13 @@ def can_start_cluster() -> bool:
 
 
 @contextmanager
-def chosen_cluster(workers: int | None, scheduler: str | None) -> Iterator[Cluster | None]:
+def chosen_cluster(workers: int | None, scheduler: Scheduler | None) -> Iterator[Cluster | None]:
     """A local cluster has its own process, so it ends with ours, and its workers do not import the user's script."""
     check_cluster_choice(workers, scheduler)
     if (workers and not can_start_cluster()) or (scheduler and not find_spec("distributed")):
         raise NearglueError("workers and schedulers need Dask: pip install 'nearglue[dask]'")
     if workers is None:
-        yield Cluster(scheduler) if scheduler else None
+        yield None if scheduler is None else Cluster.of(scheduler)
         return
     with closing(ChildServer(_ClusterHost.role, partial(_ClusterHost, workers))) as child:
         with closing(Connection("local cluster", child.address, "", child.is_running)) as peer:
@@ -62,25 +81,23 @@ class _ClusterHost:
 
     def hello(self) -> Message:
         import dask.config
-        from distributed import LocalCluster, Security
+        from distributed import LocalCluster
 
         no_pages: list[str] = []
         routes = {f"distributed.{node}.http.routes": no_pages for node in ("scheduler", "worker")}
         dask.config.set(routes | {"temporary-directory": self._folder, "distributed.worker.profile.enabled": False})
-        security = Security.temporary()
         cluster = LocalCluster(
             n_workers=self._workers,
             threads_per_worker=1,
             memory_limit=0,
             host="127.0.0.1",
-            security=security,
+            security=True,
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,
         )
         self._resources.callback(cluster.close, _CLOSING_SECONDS)
-        names = "tls_ca_file", "tls_client_key", "tls_client_cert"
-        return Cluster(cluster.scheduler_address, {name: getattr(security, name) for name in names})._asdict()
+        return Cluster.of(cluster)._asdict()
 
     def cleanup(self) -> Message:
         self._resources.close()
