@@ -37,6 +37,7 @@ Target = Annotated[float | None, typer.Option(help="Stop at this mean return. [d
 Threads = Annotated[int | None, typer.Option(help="Threads for compiled rollouts. [default: all cores]")]
 EnvAt = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a running `nearglue env`.")]
 AgentAt = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a running `nearglue agent`.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder, or a study's own. [default: under runs/]")]
 Seeds = Annotated[str | None, typer.Option(metavar="0-9", help="A study, with a run for each of these seeds.")]
 Axes = Annotated[
     list[str] | None,
@@ -55,7 +56,7 @@ def run(
     seeds: Seeds = None,
     grid: Axes = None,
     start_from: Annotated[Path | None, typer.Option(metavar="DIR", help="Take over this run's networks.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new run folder. [default: under runs/]")] = None,
+    out: Out = None,
     as_json: AsJson = False,
     coupling: Annotated[str, typer.Option(metavar="rollout|step|local", help="How agent and task meet.")] = "rollout",
     threads: Threads = None,

@@ -60,7 +60,7 @@ def chosen_cluster(workers: int | None, scheduler: Scheduler | None) -> Iterator
     """A local cluster has its own process, so it ends with ours, and its workers do not import the user's script."""
     check_cluster_choice(workers, scheduler)
     if (workers and not can_start_cluster()) or (scheduler and not find_spec("distributed")):
-        raise NearglueError("workers and schedulers need Dask: pip install 'nearglue[dask]'")
+        raise NearglueError("workers and schedulers need the extra `dask`: in the clone, run pip install '.[dask]'")
     if workers is None:
         yield None if scheduler is None else Cluster.of(scheduler)
         return

@@ -19,9 +19,10 @@ class Piece(NamedTuple):
     episodes: slice
 
     def of(self, job: Job) -> Job:
+        """Not pooled, since a mean of means would depend on the cuts."""
         population = replace(job.population, weights=job.population.weights[self.networks])
         starts = None if job.starts is None else job.starts[self.episodes]
-        return replace(job, population=population, seeds=job.seeds[self], starts=starts)
+        return replace(job, population=population, seeds=job.seeds[self], starts=starts, pooled=False)
 
 
 def cut(job: Job, slots: int, episode_seconds: float | None) -> list[Piece]:

@@ -205,7 +205,7 @@ def test_a_scheduler_that_is_not_there():
 
 def test_without_the_extra_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(NearglueError, match=r"pip install 'nearglue\[dask\]'"):
+    with pytest.raises(NearglueError, match=r"pip install '\.\[dask\]'"):
         run(SIGNS, workers=2)
 
 
