@@ -118,7 +118,10 @@ def test_a_run_starts_from_another_and_resumes(agent):
     with pytest.raises(KeyboardInterrupt):
         run("mountain-car", start_from=first.run_dir, generations=3, out="cut", callback=interrupt, **valley)
     shutil.rmtree(first.run_dir)
-    assert history_text(resume("cut").run_dir) == history_text(heir.run_dir)
+    shutil.copytree("cut", "earlier")
+    shutil.move("earlier/checkpoint.previous.msgpack.gz", "earlier/checkpoint.msgpack.gz")  # before any generation
+    for folder in "cut", "earlier":
+        assert history_text(resume(folder).run_dir) == history_text(heir.run_dir)
 
 
 @pytest.mark.parametrize(
