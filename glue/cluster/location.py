@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from importlib.util import find_spec
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, runtime_checkable
@@ -13,7 +13,15 @@ from nearglue.protocol.connection import Connection, Message
 
 MAX_WORKERS = 10_000
 
-_CLOSING_SECONDS = 2
+_CLOSING_SECONDS = 1
+# No web pages, and hardly any of the monitoring behind them, which costs each idle worker over 1% of a core.
+_LOCAL_CONFIG: dict[str, Any] = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+}
 
 
 @runtime_checkable
@@ -83,9 +91,7 @@ class _ClusterHost:
         import dask.config
         from distributed import LocalCluster
 
-        no_pages: list[str] = []
-        routes = {f"distributed.{node}.http.routes": no_pages for node in ("scheduler", "worker")}
-        dask.config.set(routes | {"temporary-directory": self._folder, "distributed.worker.profile.enabled": False})
+        dask.config.set(_LOCAL_CONFIG | {"temporary-directory": self._folder})
         cluster = LocalCluster(
             n_workers=self._workers,
             threads_per_worker=1,
@@ -96,9 +102,11 @@ class _ClusterHost:
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,
         )
+        cluster.shutdown_on_close = False  # or a slow close would be waited for again, at exit
         self._resources.callback(cluster.close, _CLOSING_SECONDS)
         return Cluster.of(cluster)._asdict()
 
     def cleanup(self) -> Message:
-        self._resources.close()
+        with suppress(TimeoutError):  # the workers end with this process
+            self._resources.close()
         return {}
