@@ -14,8 +14,9 @@ from nearglue.protocol.connection import Connection, Message
 MAX_WORKERS = 10_000
 
 _CLOSING_SECONDS = 1
-# No web pages, and hardly any of the monitoring behind them, which costs each idle worker over 1% of a core.
 _LOCAL_CONFIG: dict[str, Any] = {
+    "distributed.scheduler.worker-saturation": 1.0,  # or work would wait behind a long episode while others idle
+    # No web pages, and hardly any of the monitoring behind them, which costs each idle worker over 1% of a core.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
