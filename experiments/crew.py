@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 
 from nearglue import registry
 from nearglue.cluster.location import Cluster, Scheduler, can_start_cluster, check_cluster_choice, chosen_cluster
-from nearglue.cluster.parcel import Parcel
+from nearglue.cluster.parcel import Delivery, Parcel
 from nearglue.cluster.workshop import Workshop
 from nearglue.controller import Controller, Coupling
 from nearglue.cores import usable_cores
@@ -85,10 +85,10 @@ def with_controller(
     workshop: Workshop, pair: tuple[int, int], coupling: Coupling, shared: bool, work: Callable[[Controller], T]
 ) -> T:
     """`pair` has the places of a task and an agent in the parcel. `shared` servers stay for the next run."""
-    task, agent = (workshop.targets[index] for index in pair)
 
-    def start() -> Controller:
-        return Controller(task, agent, coupling=coupling, directory=workshop.directory)
+    def start(delivery: Delivery) -> Controller:
+        task, agent = (delivery.targets[index] for index in pair)
+        return Controller(task, agent, coupling=coupling, directory=delivery.directory)
 
     return workshop.use(pair if shared else None, start, work)
 
@@ -108,7 +108,7 @@ class _Executor(Protocol):
 
 class _Threads:
     def __init__(self, size: int, parcel: Parcel) -> None:
-        self._pool, self._workshop = ThreadPoolExecutor(size), Workshop(parcel.deliver(None))
+        self._pool, self._workshop = ThreadPoolExecutor(size), Workshop(parcel)
 
     def submit(self, work: Work, *arguments: Any) -> Future[Any]:
         return self._pool.submit(work, self._workshop, *arguments)

@@ -60,8 +60,8 @@ class Parcel:
         def moved(path: Path) -> Path:
             return top / path.relative_to("/")
 
-        if top == mirror:
-            moved(self.directory).mkdir(parents=True, exist_ok=True)
+        if top == mirror and not top.exists():
+            moved(self.directory).mkdir(parents=True)
             for path, content in (self.data | self.code).items():
                 moved(path).parent.mkdir(parents=True, exist_ok=True)
                 moved(path).write_bytes(content)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nearglue.children import ChildServer
 from nearglue.cluster.location import Cluster
-from nearglue.cluster.parcel import Parcel
+from nearglue.cluster.parcel import Delivery, Parcel
 from nearglue.cluster.pieces import Piece, cut, join
 from nearglue.cluster.workshop import Workshop
 from nearglue.contract import Device, TaskSpec
@@ -61,13 +61,13 @@ class SpreadPlayer:
 
 
 def _play(workshop: Workshop, setup: _Setup, job: Job) -> tuple[Outcome, float]:
-    return workshop.use("environment", lambda: _Environment(workshop, setup), partial(_Environment.play, job=job))
+    return workshop.use("environment", partial(_Environment, setup), partial(_Environment.play, job=job))
 
 
 class _Environment:
-    def __init__(self, workshop: Workshop, setup: _Setup) -> None:
+    def __init__(self, setup: _Setup, delivery: Delivery) -> None:
         with ExitStack() as closing:
-            child = ChildServer("environment", workshop.targets[0], workshop.directory)
+            child = ChildServer("environment", delivery.targets[0], delivery.directory)
             closing.callback(child.close)
             self._peer = Connection("environment", child.address, "worker", child.is_running)
             closing.callback(self._peer.close)

@@ -57,7 +57,7 @@ def _arrive(ticket: str) -> _Visit:
         raise PeerError("the work was called off")
     parcel: Parcel = pickle.loads(packed)
     mirror = Path(get_worker().local_directory, ticket).absolute()
-    visit = _Visit(Workshop(parcel.deliver(mirror)), mirror, parcel.host != socket.gethostname())
+    visit = _Visit(Workshop(parcel, mirror), mirror, parcel.host != socket.gethostname())
     threading.Thread(target=_outstay, args=(client, ticket), daemon=True).start()
     return visit
 

@@ -6,9 +6,10 @@ and its hangs and exceptions are reported as in any run.
 
 import threading
 from collections.abc import Callable, Hashable
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from nearglue.cluster.parcel import Delivery
+from nearglue.cluster.parcel import Delivery, Parcel
 from nearglue.errors import PeerError
 from nearglue.protocol.watchdog import is_hang
 
@@ -29,13 +30,13 @@ T = TypeVar("T")
 class Workshop:
     """Shared by the threads of one process. It holds no more servers than there have been threads at work."""
 
-    def __init__(self, delivery: Delivery) -> None:
-        self.targets, self.directory = delivery
+    def __init__(self, parcel: Parcel, mirror: Path | None = None) -> None:
+        self._parcel, self._mirror = parcel, mirror
         self._idle: list[tuple[Hashable, Any]] = []
         self._busy: set[Servers] = set()
         self._changed, self._users, self._closed = threading.Condition(), 0, False
 
-    def use(self, key: Hashable | None, start: Callable[[], S], work: Callable[[S], T]) -> T:
+    def use(self, key: Hashable | None, start: Callable[[Delivery], S], work: Callable[[S], T]) -> T:
         """Work on idle servers of this key, or else on new ones. Without a key, servers are used once."""
         for _ in range(_ATTEMPTS - 1):
             try:
@@ -56,16 +57,20 @@ class Workshop:
         for _, servers in idle:
             servers.close()
 
-    def _attempt(self, key: Hashable | None, start: Callable[[], S], work: Callable[[S], T]) -> T:
+    def _attempt(self, key: Hashable | None, start: Callable[[Delivery], S], work: Callable[[S], T]) -> T:
         with self._changed:
             self._check_open()
             self._users += 1
             self._idle.sort(key=lambda held: held[0] == key)
             held_for, servers = self._idle.pop() if self._idle else (None, None)
         try:
-            if servers is not None and held_for != key:
+            if servers is not None and held_for == key:
+                return self._work_on(servers, key, work)
+            if servers is not None:
                 servers.close()
-            return self._work_on(start() if servers is None or held_for != key else servers, key, work)
+            with self._changed:  # anew for each start, since the user may have edited or moved the files meanwhile
+                delivery = self._parcel.deliver(self._mirror)
+            return self._work_on(start(delivery), key, work)
         finally:
             with self._changed:
                 self._users -= 1
