@@ -67,8 +67,8 @@ class Reservoirs(NamedTuple):
             raise NearglueError("the saved genomes are damaged")
         return cls(*arrays)
 
-    def part(self, genomes: slice) -> Self:
-        return self._make(array[genomes] for array in self)
+    def part(self, genomes: slice) -> "Reservoirs":
+        return Reservoirs._make(array[genomes] for array in self)
 
     def traits(self) -> Floats:
         """The spectral radius, the real density and the size of each genome: what tells species apart."""

@@ -29,10 +29,10 @@ class Peers(NamedTuple):
 
 
 class Hardware(NamedTuple):
-    """No folder records these, so each resume may choose anew."""
+    """Each resume may choose these anew. The device is by default the run's own, since another rounds differently."""
 
     threads: int | None = None
-    device: Device = "cpu"
+    device: Device | None = None
     workers: int | None = None
     scheduler: Scheduler | None = None
 
@@ -44,7 +44,7 @@ def resume(
     seconds: float | None = None,
     target: float | None = None,
     threads: int | None = None,
-    device: Device = "cpu",
+    device: Device | None = None,
     workers: int | None = None,
     scheduler: Scheduler | None = None,
     task: object = None,
@@ -88,9 +88,9 @@ def resuming(
                 agent=same_name("agent", controller.agent_hello["name"], saved.agent),
                 env_at=controller.env_at,
                 agent_at=controller.agent_at,
+                device=hardware.device or saved.device,
             )
-            threads, device, *_ = hardware
-            yield controller, go_on(controller, folder, record, reached, state, threads, device, callback, progress)
+            yield controller, go_on(controller, folder, record, reached, state, hardware.threads, callback, progress)
 
 
 def go_on(
@@ -100,12 +100,11 @@ def go_on(
     reached: Progress,
     state: Message | None,
     threads: int | None,
-    device: Device,
     callback: Callback | None = None,
     progress: bool = False,
 ) -> RunResult:
     """Resume a locked folder, on servers that are already there."""
-    controller.init(record.seed, record.env_settings, record.agent_settings, threads, device)
+    controller.init(record.seed, record.env_settings, record.agent_settings, threads, record.device)
     if state is not None:
         controller.restore(state)
     folder.rewind(reached.generation)

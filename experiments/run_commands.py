@@ -94,7 +94,7 @@ def resume(
     target: Target = None,
     as_json: AsJson = False,
     threads: Threads = None,
-    device: OnDevice = "cpu",
+    device: Annotated[str | None, typer.Option(metavar="cpu|cuda", help="[default: the run's own]")] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     task: Annotated[str | None, typer.Option(metavar="FILE.py:Class", help="The run's task, if it has moved.")] = None,
@@ -115,7 +115,7 @@ def resume(
             show = partial(show_result, experiments.resume(run_dir, **given))
         elif task or env_at:
             raise NearglueError("a forecast keeps its series in its folder, so it takes neither --task nor --env-at")
-        elif device != "cpu" or workers is not None or scheduler is not None:
+        elif device not in (None, "cpu") or workers is not None or scheduler is not None:
             raise NearglueError("a forecast runs on this CPU alone, so it takes no --device, --workers or --scheduler")
         else:
             show = partial(show_forecast, experiments.resume_forecast(run_dir, **given))

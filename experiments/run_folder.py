@@ -19,7 +19,7 @@ from pydantic.dataclasses import dataclass
 
 from nearglue import registry
 from nearglue.arrays import Floats
-from nearglue.contract import TaskSpec
+from nearglue.contract import Device, TaskSpec
 from nearglue.errors import NearglueError
 from nearglue.experiments.files import read_json, write_json
 from nearglue.files import partial_name, read_packed, write_packed
@@ -66,6 +66,7 @@ class RunRecord:
     env_settings: Settings
     agent_settings: Settings
     coupling: str
+    device: Device = "cpu"
     env_at: str | None = None
     agent_at: str | None = None
     directory: str | None = None

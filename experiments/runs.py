@@ -143,6 +143,7 @@ def prepare(controller: Controller, plan: Plan) -> RunRecord:
         env_settings=controller.env_settings,
         agent_settings=controller.agent_settings,
         coupling=controller.coupling,
+        device=plan.device,
         env_at=controller.env_at,
         agent_at=controller.agent_at,
         directory=plan.directory,

@@ -31,10 +31,13 @@ class Job:
         check_step_cap(self.max_steps)
 
     def to_message(self) -> dict[str, Any]:
-        with np.errstate(over="ignore"):  # the search's kernels round the weights like this anyway
-            weights = np.asarray(self.population.weights, np.float64 if self.exact else np.float32)
-        message = vars(self) | {"population": self.population.to_message() | {"weights": weights}}
-        return message if self.pooled else {name: value for name, value in message.items() if name != "pooled"}
+        message = vars(self) | {"population": self.population.to_message()}
+        if not self.pooled:
+            del message["pooled"]  # not every server knows it
+        elif not self.exact:
+            with np.errstate(over="ignore"):  # half the bytes, and the kernel would round them like this anyway
+                message["population"]["weights"] = self.population.weights.astype(np.float32)
+        return message
 
 
 class Outcome(NamedTuple):
@@ -54,8 +57,8 @@ class Outcome(NamedTuple):
         """One column for all episodes: the mean return and fitness, the sum of steps, and whether all terminated."""
         with np.errstate(all="ignore"):
             means = [values.mean(axis=1, keepdims=True) for values in (self.returns, self.fitness)]
-        steps, terminated = self.steps.sum(axis=1, keepdims=True), self.terminated.all(axis=1, keepdims=True)
-        return Outcome(means[0], means[1], steps, terminated, self.learned)
+        totals = self.steps.sum(axis=1, keepdims=True), self.terminated.all(axis=1, keepdims=True)
+        return Outcome._make([*means, *totals, self.learned])
 
 
 PER_EPISODE = "returns", "fitness", "steps", "terminated"

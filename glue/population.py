@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from nearglue import registry
-from nearglue.arrays import Floats, checked
+from nearglue.arrays import Array, Floats, checked
 from nearglue.errors import NearglueError
 from nearglue.maths import Rows
 
@@ -153,7 +153,7 @@ class Population:
     @classmethod
     def from_message(cls, message: dict[str, Any]) -> Self:
         single = getattr(message["weights"], "dtype", None) == np.float32
-        weights = np.asarray(message["weights"], np.float32 if single else np.float64)
+        weights: Array = np.asarray(message["weights"], np.float32 if single else np.float64)
         ranges = np.asarray(message["input_ranges"], np.float64)
         learning = None if message.get("learning") is None else np.asarray(message["learning"], np.float64)
         return cls(str(message["kind"]), weights, ranges, learning)

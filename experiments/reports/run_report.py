@@ -62,6 +62,7 @@ def repeating_command(record: RunRecord, result: dict[str, Any] | None) -> str |
         "--generations": result["generations"] if result and cut_short else record.budget.generations,
         "--target": record.budget.target,
         "--start-from": record.start_from,
+        "--device": None if record.device == "cpu" else record.device,
     }
     words += [word for option, value in options.items() if value is not None for word in (option, str(value))]
     given = {"env": record.env_settings, "agent": record.agent_settings} if record.given is None else record.given

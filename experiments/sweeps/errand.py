@@ -42,7 +42,7 @@ def _run_in(folder: RunFolder, controller: Controller, plan: Plan) -> None:
     with folder.locked():
         reached, state = folder.read_checkpoint()
         if (folder.path / RECORD).exists() and state is not None and state.get("agent", True) is not None:
-            go_on(controller, folder, folder.read_record(), reached, state, plan.threads, plan.device)
+            go_on(controller, folder, folder.read_record(), reached, state, plan.threads)
             return
         shutil.rmtree(folder.path)
     begin(controller, plan, folder.path, None, False)

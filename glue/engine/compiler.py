@@ -52,7 +52,7 @@ class Target(NamedTuple):
     """
 
     name: str
-    real: Callable[[Any], Any]
+    real: type[Any]
     stand_ins: dict[Any, Any]
     jit: Callable[[FunctionType, bool], Kernel]
     as_they_are: Collection[Any] = ()

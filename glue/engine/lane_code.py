@@ -46,16 +46,16 @@ class KernelJob(NamedTuple):
         arrays = weights, population.input_ranges, np.zeros(0) if learning is None else learning
         return cls(*arrays, job.seeds, starts, order, job.max_steps, memory_rows, batch)
 
+    def arrays(self) -> tuple[Array, ...]:
+        return self.weights, self.ranges, self.constants, self.seeds, self.starts, self.order
+
     def converted(self, real: type[np.generic]) -> "KernelJob":
         with np.errstate(over="ignore"):
-            arrays = map(kernel_array, self[:ARRAY_COUNT], (real, real, real, np.uint32, np.float64, np.int64))
-            return self._make([*arrays, *self[ARRAY_COUNT:]])
+            arrays = map(kernel_array, self.arrays(), (real, real, real, np.uint32, np.float64, np.int64))
+            return KernelJob._make([*arrays, self.max_steps, self.memory_rows, self.batch])
 
     def lane_memory(self, learns: bool) -> int:
         return self.memory_rows + int(self.weights.shape[1]) * learns
-
-
-ARRAY_COUNT = 6
 
 
 class Scratch(NamedTuple):

@@ -29,7 +29,7 @@ class Sizes(NamedTuple):
     @classmethod
     def of(cls, job: KernelJob) -> "Sizes":
         lengths = *job.seeds.shape, job.weights.shape[1], len(job.ranges), len(job.constants), *job.starts.shape
-        return cls(*lengths, job.max_steps, job.memory_rows)
+        return Sizes._make([*lengths, job.max_steps, job.memory_rows])
 
 
 class Contents(NamedTuple):

@@ -13,7 +13,7 @@ from nearglue.engine.compiler import Kernel
 from nearglue.engine.cuda.buffer import Contents, Sizes, carve
 from nearglue.engine.cuda.compiler import SIMULATED, compile_for_gpu
 from nearglue.engine.cuda.thread_code import Form, pool_episodes, task_rows, thread_code
-from nearglue.engine.lane_code import ARRAY_COUNT, KernelJob
+from nearglue.engine.lane_code import KernelJob
 from nearglue.engine.rollout import RolloutEngine
 from nearglue.errors import NearglueError
 from nearglue.jobs import Job, Outcome
@@ -64,7 +64,7 @@ class CudaEngine(RolloutEngine):
             contents = carve(self._host, sizes)
         contents.tickets[0] = contents.finished[0] = 0
         with np.errstate(over="ignore"):
-            for view, array in zip(contents.job[:ARRAY_COUNT], given, strict=False):
+            for view, array in zip(contents.job.arrays(), given.arrays(), strict=True):
                 view[...] = array
         return contents
 

@@ -29,7 +29,7 @@ class _Pointer:
         self.items[index] = value
 
 
-def _plain(array: Any) -> Array:
+def _plain(array: Any) -> Any:
     return getattr(array, "_ary", array)
 
 

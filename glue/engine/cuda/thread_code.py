@@ -99,7 +99,7 @@ def _episodes(task: CompiledTask, form: Form) -> _Play:
     def play_share(job: KernelJob, outcome: Outcome, spare: Array, share: tuple[Array, int, int]) -> None:
         episodes = job.seeds.shape[1]
         for ticket in range(share[1], job.seeds.size, share[2]):
-            play(job, outcome, spare, _Episode(job.order[ticket // episodes], ticket % episodes, np.int64(0)))
+            play(job, outcome, spare, _Episode(job.order[ticket // episodes], ticket % episodes, 0))
 
     return play_share
 
@@ -117,7 +117,7 @@ def _one_episode(task: CompiledTask, form: Form, weights_of: Callable[[KernelJob
         start(job, scratch, 0, episode.network, episode.place)
         while not ending:
             # This is 0. The compiler cannot tell, and so loads the weights anew in place of spilling them.
-            offset = np.int64(counters[STEP] >> 31) if episode.size > _LARGEST_IN_REGISTERS else 0
+            offset = int(counters[STEP] >> 31) if episode.size > _LARGEST_IN_REGISTERS else 0
             decide(job, scratch, weights_of(job, episode, offset))
             ending = step(block, counters, scratch.task_memory, 0, np.uint32(job.max_steps))
             collect(scratch, 0)
