@@ -79,7 +79,8 @@ class AgentHost:
             play = proxy.rollout if exchange == "rollout" else SteppingPlayer(proxy, task).play
             self._player: Any = EpisodicLearner(agent, task)
             self._runner = EpisodeRunner(self._player, proxy, task)
-            self._training = Search(agent, task, play, tally, pools="pooled" in exchanges)
+            begin = proxy.begin_rollout if exchange == "rollout" else None
+            self._training = Search(agent, task, play, tally, begin, pools="pooled" in exchanges)
         elif isinstance(agent, SeriesLearner):
             raise NearglueError("this agent forecasts a series, and the task is one of control")
         else:

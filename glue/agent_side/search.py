@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,11 +20,18 @@ from nearglue.seeds import Purpose, Seeds, episode_seeds
 
 
 class Search:
-    """`pools` says that `play` takes pooled jobs."""
+    """`begin` starts a job elsewhere, and returns what waits for it. `pools` says that jobs may be pooled."""
 
     def __init__(
-        self, learner: Learner, spec: TaskSpec, play: Callable[[Job], Outcome], tally: Tally, pools: bool = False
+        self,
+        learner: Learner,
+        spec: TaskSpec,
+        play: Callable[[Job], Outcome],
+        tally: Tally,
+        begin: Callable[[Job], Callable[[], Outcome]] | None = None,
+        pools: bool = False,
     ) -> None:
+        self._begin = begin or (lambda job: partial(play, job))
         self._pooled = pools and not spec.rules.final_tests  # those look at each episode
         self._learner, self._spec, self._rules, self._play, self._tally = learner, spec, spec.rules, play, tally
         self._judge = Judge(spec, spec.compiled)
@@ -64,22 +72,25 @@ class Search:
     def generation(self, target: float | None) -> Message:
         population, tally = self._learner.ask(), self._tally
         tally.generation += 1
-        outcome = self._search_play(population, self._search_seeds(len(population)))
+        outcome = self._begin_counted(population, self._search_seeds(len(population)))()
         fitness = mean_by_network(outcome.fitness)
         if outcome.learned is not None:
             population = replace(population, weights=outcome.learned)
             fitness = self._learner.absorb(outcome.learned, fitness)
+        best = None if np.isnan(fitness).all() else int(np.nanargmax(fitness))
+        fittest, retrial = None if best is None else population.member(best), None
+        if fittest and self._needs_selection(population) and type(self._learner).nominee is Learner.nominee:
+            retrial = self._retrial(fittest)  # it is played while the learner breeds
         figures = self._learner.tell(fitness)
         stop, scored, merit = None, len(population), np.nan
-        if not np.isnan(fitness).all():
-            best, reigning = int(np.nanargmax(fitness)), self.champion
-            fittest = population.member(best)
+        if fittest:
+            reigning = self.champion
             challenger = self._learner.nominee(fittest) if reigning else fittest
             merit, expected = (
                 (fitness[best], mean_by_network(outcome.returns)[best]) if challenger else (np.nan, np.nan)
             )
             if challenger and (challenger is not fittest or self._needs_selection(population)):
-                merit, expected = self._retried(challenger)
+                merit, expected = _means((retrial or self._retrial(challenger))())
                 scored += challenger is not fittest
             if merit > self._merit and not self._solved:
                 self.champion, self._merit = challenger, merit
@@ -120,7 +131,7 @@ class Search:
         self._learner.restore(state["agent"])
         if state["champion"]:
             self.champion = Population.from_message(state["champion"])
-            self._merit = float(np.nan_to_num(self._retried(self.champion)[0], nan=-np.inf))
+            self._merit = float(np.nan_to_num(_means(self._retrial(self.champion)())[0], nan=-np.inf))
             self._tally.evaluations += 1
             self._solved = bool(self._rules.final_tests) and self._judge.passes_tests(self._counted(self.champion), 0)
 
@@ -129,22 +140,21 @@ class Search:
         seeds = episode_seeds(self._spec.seed, Purpose.SEARCH, self._tally.generation, shape)
         return np.broadcast_to(seeds, (networks, self._episodes))
 
-    def _search_play(self, population: Population, seeds: Seeds) -> Outcome:
+    def _begin_counted(self, population: Population, seeds: Seeds) -> Callable[[], Outcome]:
         cycle = self._rules.search_starts
         starts = None if cycle is None else np.array(cycle)[np.arange(seeds.shape[1]) % len(cycle)]
-        job = Job(population, seeds, self._rules.step_cap, self._exact, starts, self._pooled)
-        return self._tally.count(self._play(job), seeds.size)
+        outcome = self._begin(Job(population, seeds, self._rules.step_cap, self._exact, starts, self._pooled))
+        return lambda: self._tally.count(outcome(), seeds.size)
 
     def _needs_selection(self, population: Population) -> bool:
         """A generation's best was lucky as well as good, unless the start is fixed and nothing explores."""
         return not self._rules.fixed_start or population.learning is not None
 
-    def _retried(self, challenger: Population) -> tuple[float, float]:
-        """The mean fitness and return of further episodes: the same for all nominees, if starts are shared."""
+    def _retrial(self, challenger: Population) -> Callable[[], Outcome]:
+        """Further episodes: the same for all nominees, if starts are shared."""
         generation = 0 if self._learner.shared_starts else self._tally.generation
         seeds = episode_seeds(self._spec.seed, Purpose.SELECTION, generation, (1, self._selection_episodes))
-        outcome = self._search_play(challenger, seeds)
-        return mean_by_network(outcome.fitness)[0], mean_by_network(outcome.returns)[0]
+        return self._begin_counted(challenger, seeds)
 
     def _first_solver(
         self, population: Population, outcome: Outcome, fitness: Floats, reigning: Population | None
@@ -170,3 +180,8 @@ class Search:
 
     def _counted(self, network: Population) -> Candidate:
         return lambda *job: self._tally.count(self._candidate(network)(*job))
+
+
+def _means(outcome: Outcome) -> tuple[float, float]:
+    """The fitness and the return of one network."""
+    return mean_by_network(outcome.fitness)[0], mean_by_network(outcome.returns)[0]

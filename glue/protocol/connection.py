@@ -30,6 +30,9 @@ Message = dict[str, Any]
 class Peer(Protocol):
     def call(self, name: str, /, **arguments: Any) -> Message: ...
 
+    def begin(self, name: str, /, **arguments: Any) -> Callable[[], Message]:
+        """Make a call, and return what waits for its reply. A further call abandons this one."""
+
     def close(self) -> None: ...
 
 
@@ -42,6 +45,9 @@ class InProcess:
     def call(self, name: str, /, **arguments: Any) -> Message:
         reply: Message = getattr(self._host, name)(**arguments)
         return reply
+
+    def begin(self, name: str, /, **arguments: Any) -> Callable[[], Message]:
+        return lambda: self.call(name, **arguments)
 
     def close(self) -> None:
         pass
@@ -83,6 +89,9 @@ class Connection:
         self._socket.connect(address)
 
     def call(self, name: str, /, **arguments: Any) -> Message:
+        return self.begin(name, **arguments)()
+
+    def begin(self, name: str, /, **arguments: Any) -> Callable[[], Message]:
         if self._lost:
             self._check_alive()
         self._last_id += 1
@@ -94,6 +103,9 @@ class Connection:
             "args": arguments,
         }
         self._send(encode_message(request))
+        return self._result
+
+    def _result(self) -> Message:
         reply = self._receive()
         result = reply.get("result")
         if isinstance(result, dict):

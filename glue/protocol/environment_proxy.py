@@ -1,6 +1,7 @@
 """An environment server as the agent sees it. Its replies are checked, since anyone may have written it."""
 
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from nearglue.series import checked_series
 
 class EnvironmentProxy:
     def __init__(self, peer: Peer, spec: TaskSpec) -> None:
-        self._call = peer.call
+        self._call, self._begin = peer.call, peer.begin
         self._observation_size = spec.observations.size
         self._mask_size = spec.actions.width
 
@@ -35,7 +36,13 @@ class EnvironmentProxy:
         )
 
     def rollout(self, job: Job) -> Outcome:
-        reply = self._call("rollout", **job.to_message())
+        return self.begin_rollout(job)()
+
+    def begin_rollout(self, job: Job) -> Callable[[], Outcome]:
+        reply = self._begin("rollout", **job.to_message())
+        return lambda: self._outcome(job, reply())
+
+    def _outcome(self, job: Job, reply: Message) -> Outcome:
         shape = (len(job.seeds), 1) if job.pooled else job.seeds.shape
         returns, fitness, steps, terminated = (_array(reply, name, shape) for name in PER_EPISODE)
         learned = None if job.population.learning is None else _array(reply, "learned", job.population.weights.shape)
