@@ -2,8 +2,9 @@
 
     python benchmarks/gpu_agreement.py [--networks 32] [--episodes 16] [--max-steps 200] [TASK,POLICY ...]
 
-A cell has the share of episodes whose fitness agrees to 0.1%, and the gap between the mean fitnesses, as a share of
-their mean size. The exit status is 1 if a pair fails, or its gap is past the tolerance.
+An episode agrees if its fitness is the same to 0.1%. A chaotic episode magnifies any rounding, so as a control the CPU
+plays again with its input ranges off by a rounding error. The gap is that between the mean fitnesses, over their mean
+size. The exit status is 1 if a pair fails, or is past either tolerance.
 """
 
 import argparse
@@ -23,7 +24,7 @@ from nearglue.engine.devices import rollout_engine
 from nearglue.env_side.loading import LoadedTask, load_task, load_task_or_series
 from nearglue.jobs import Job
 
-TOLERANCE = 0.02
+LARGEST_GAP, MOST_BELOW_THE_CONTROL = 0.05, 0.15
 GROWING = {"p_add_unit": 0.5}
 POLICIES = {
     "sensing-esn": ("near", {}),
@@ -56,13 +57,17 @@ def compare(pair: tuple[str, str], options: argparse.Namespace) -> tuple[str, bo
         return "does not fit", True
     seeds = np.random.default_rng(1).integers(2**31, size=(options.networks, options.episodes), dtype=np.uint32)
     job = Job(population, seeds, min(options.max_steps, loaded.spec.rules.step_cap), False)
+    nudged = replace(job, population=replace(population, input_ranges=population.input_ranges * (1 + 2e-7)))
+    plays = ("cpu", job), ("cpu", nudged), ("cuda", job)
     try:
-        cpu, gpu = (rollout_engine(loaded.task, device, 1).play(job).fitness for device in ("cpu", "cuda"))
+        cpu, control, gpu = (rollout_engine(loaded.task, device, 1).play(one).fitness for device, one in plays)
     except Exception:
         print(pair, traceback.format_exc(), file=sys.stderr)
         return "FAILED", False
     gap = abs(np.mean(gpu - cpu)) / max(np.abs(cpu).mean(), 1e-9)
-    return f"{np.isclose(gpu, cpu, 1e-3, 1e-4).mean():.1%}, {gap:.3%}", bool(gap <= TOLERANCE)
+    share, expected = (np.isclose(fitness, cpu, 1e-3, 1e-4).mean() for fitness in (gpu, control))
+    agrees = gap <= LARGEST_GAP and share >= expected - MOST_BELOW_THE_CONTROL
+    return f"{share:.1%} | {expected:.1%} | {gap:.3%}", bool(agrees)
 
 
 def main() -> int:
@@ -75,7 +80,7 @@ def main() -> int:
     pairs = options.pairs or list(
         product([name for name in names if isinstance(load_task_or_series(name, {}).task, CompiledTask)], POLICIES)
     )
-    print("| Task | Policy | Episodes that agree, gap |\n|---|---|--:|")
+    print("| Task | Policy | Episodes that agree | In the control | Gap |\n|---|---|--:|--:|--:|")
     agreed = True
     with ProcessPoolExecutor(options.processes) as pool:
         for pair, (cell, agrees) in zip(pairs, pool.map(partial(compare, options=options), pairs), strict=True):

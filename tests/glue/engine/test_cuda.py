@@ -40,7 +40,7 @@ def test_each_way_to_play_agrees_with_the_cpu():
     pairs = *cars, "job-scheduling,sensing-esn", "t-maze,abc", "racing,sensing-esn"
     small = "--networks=3", "--episodes=2", "--max-steps=4", "--processes=1"
     lines = python(ROOT / "benchmarks/gpu_agreement.py", *small, *pairs, env=SOME_DEVICE).splitlines()[2:]
-    assert [line.split(" | ")[2].split(",")[0] for line in lines] == ["100.0%"] * len(pairs)
+    assert [line.split(" | ")[2] for line in lines] == ["100.0%"] * len(pairs)
 
 
 @needs_the_extra
