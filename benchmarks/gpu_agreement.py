@@ -27,7 +27,7 @@ from nearglue.jobs import Job
 LARGEST_GAP, MOST_BELOW_THE_CONTROL = 0.05, 0.15
 GROWING = {"p_add_unit": 0.5}
 POLICIES = {
-    "sensing-esn": ("near", {}),
+    "near": ("near", {}),
     "esn": ("near-ps", GROWING),
     "esn+sarsa": ("near-td-l", GROWING),
     "graph": ("neat", GROWING),
@@ -36,6 +36,7 @@ POLICIES = {
     "tiles": ("tile-coding", {"tiles": 2}),
     "random": ("random", {}),
     **{rule: ("hyperneat", {"plasticity": rule}) for rule in ("none", "hebb", "abc", "cppn", "history")},
+    "printed": ("hyperneat", {"plasticity": "history", "history_form": "printed"}),
 }
 
 

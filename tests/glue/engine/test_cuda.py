@@ -37,7 +37,7 @@ def search(task, out, *arguments):
 @needs_the_extra
 def test_each_way_to_play_agrees_with_the_cpu():
     cars = [f"mountain-car,{policy}" for policy in ("esn", "esn+sarsa", "graph", "tiles")]
-    pairs = *cars, "job-scheduling,sensing-esn", "t-maze,abc", "racing,sensing-esn"
+    pairs = *cars, "job-scheduling,near", "t-maze,abc", "racing,near"
     small = "--networks=3", "--episodes=2", "--max-steps=4", "--processes=1"
     lines = python(ROOT / "benchmarks/gpu_agreement.py", *small, *pairs, env=SOME_DEVICE).splitlines()[2:]
     assert [line.split(" | ")[2] for line in lines] == ["100.0%"] * len(pairs)
