@@ -45,7 +45,9 @@ class KernelPipeline(Compiler):
 
 class _KernelLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
-        """Loops vectorise only if their callees were inlined and tidied before."""
-        passes, builder = self._codegen._module_pass_manager(loop_vectorize=False, slp_vectorize=False, opt=1)
-        passes.run(self._final_module, builder)
+        """Loops vectorise only if their callees were inlined and tidied before, and they were not unrolled."""
+        options = binding.create_pipeline_tuning_options(speed_level=1)
+        options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
+        builder = binding.create_pass_builder(self._codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
         super()._optimize_final_module()
