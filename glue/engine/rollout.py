@@ -66,7 +66,9 @@ def _width(job: Job) -> int:
         lanes = episodes if kind.simd else 1
     else:
         lanes = networks if kind.learning and kind.learning.side_by_side else 1
-    return 1 if job.exact or lanes < _FEWEST_FOR_SIMD else WIDTH
+    if job.exact or lanes < _FEWEST_FOR_SIMD:
+        return 1
+    return WIDTH // 2 if lanes == WIDTH // 2 and job.population.learning is None else WIDTH
 
 
 def _aligned(size: int, dtype: type[np.generic]) -> Array:
