@@ -34,9 +34,13 @@ def bounded(value: float, limit: float, if_nan: float) -> float:
 
 
 def run_program(program: Rows, first: int, stop: int, stage: Rows, stage_at: int, count: int) -> None:
-    for operation in range(first, stop, 3):
+    operation = first
+    while operation < stop:
         target, source = stage_at + STRIDE * int(program[operation]), int(program[operation + 1])
-        if source >= 0:
+        if source >= 0 and _begins_three_terms(program, operation, stop):
+            _add_three_terms(program, operation, stage, stage_at, target, count)
+            operation += 6
+        elif source >= 0:
             origin, weight = stage_at + STRIDE * source, program[operation + 2]
             for link in range(count):
                 stage[target + link] = multiply_add(weight, stage[origin + link], stage[target + link])
@@ -52,3 +56,22 @@ def run_program(program: Rows, first: int, stop: int, stage: Rows, stage_at: int
         elif source == ABSOLUTE:
             for link in range(count):
                 stage[target + link] = abs(stage[target + link])
+        operation += 3
+
+
+def _begins_three_terms(program: Rows, at: int, stop: int) -> bool:
+    if at + 9 > stop:
+        return False
+    same_target: bool = (program[at + 3] == program[at]) & (program[at + 6] == program[at])
+    return same_target and (program[at + 4] >= 0.0) & (program[at + 7] >= 0.0)
+
+
+def _add_three_terms(program: Rows, at: int, stage: Rows, stage_at: int, target: int, count: int) -> None:
+    """Rounds as three operations do, with a third of the stores."""
+    first, first_weight = stage_at + STRIDE * int(program[at + 1]), program[at + 2]
+    second, second_weight = stage_at + STRIDE * int(program[at + 4]), program[at + 5]
+    third, third_weight = stage_at + STRIDE * int(program[at + 7]), program[at + 8]
+    for link in range(count):
+        total = multiply_add(first_weight, stage[first + link], stage[target + link])
+        total = multiply_add(second_weight, stage[second + link], total)
+        stage[target + link] = multiply_add(third_weight, stage[third + link], total)

@@ -182,8 +182,10 @@ def _target_products(row: Rows, memory: Rows, places: Places, block: Block, pres
             stop += 1
         sum_now, sum_before = _traces(memory, places.traces + places.sums - VALUES + int(target), places.signals)
         now, before = _traces(memory, places.traces + int(target), places.signals)
-        for link in range(start, stop + (start - stop) % SLACK):  # whole vectors: the next target overwrites the rest
+        padded = stop + (start - stop) % SLACK  # whole vectors: the next target overwrites the rest
+        for link in range(start, padded):
             memory[present + link] = _mixed(row, second + link, sum_now) * _mixed(row, third + link, now)
+        for link in range(start, padded):  # in one loop, twelve traces would not fit the registers
             memory[past + link] = _mixed(row, second + link, sum_before) * _mixed(row, third + link, before)
         start = stop
 
