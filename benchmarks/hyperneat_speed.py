@@ -83,7 +83,7 @@ def full_size(rules):
     )
     for name in rules:
         began, rule = time.process_time(), RULES[name]
-        row = Expression(inputs, np.ones(4, np.bool_), rule, 0.2, 3.0, 0.001, 5, True, True).row(cppn, wiring)
+        row = Expression(inputs, np.ones(4, np.bool_), rule, 0.2, 3.0, 0.001, 5, True, 3.0).row(cppn, wiring)
         seconds = wiring_seconds + time.process_time() - began
         network = Population(rule.kind, row[None], np.tile([-1.0, 1.0], (inputs, 1)))
         rates = [1 / seconds_per_frame(started(network, observations, exact), frames) for exact in (False, True)]

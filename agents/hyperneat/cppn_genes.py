@@ -41,10 +41,16 @@ def senses_of(wiring: Wiring) -> tuple[Senses, Senses]:
     return weights, biases
 
 
-def first_links(senses: Senses, iterated: list[int]) -> Ints:
-    """The sources and the targets of a CPPN without hidden nodes. The outputs in `iterated` also see activity."""
+def first_links(senses: Senses, iterated: list[int], hidden: list[int]) -> Ints:
+    """The sources and the targets of the first CPPNs. The outputs in `iterated` also see activity.
+
+    Each `hidden` node lies between all the inputs that are in use and all the outputs.
+    """
     links = [(source, output) for output, sources in senses.items() for source in [*sources, BIAS]]
     links += [(source, output) for output in iterated for source in range(CHANGING_INPUTS)]
+    inputs = sorted({source for source, _ in links})
+    for node in hidden:
+        links += [(source, node) for source in inputs] + [(node, output) for output in senses]
     return np.array(links).T
 
 

@@ -30,12 +30,14 @@ class Expression:
     rate: float
     window: int
     scaled_sums: bool
-    biases: bool
+    bias_limit: float
+    choice_noise: float = 0.0
 
     def row(self, cppn: Cppn, wiring: Wiring) -> Floats:
         rule, (opening, outputs) = self.rule, self._arrays
-        switches = rule.plastic, rule.iterated, self.scaled_sums, self.biases
-        row: Floats = _kernel()(*cppn, *wiring, opening, outputs, self.inputs, self.threshold, *switches)
+        switches = rule.plastic, rule.iterated, self.scaled_sums
+        sizes = self.inputs, self.threshold, self.bias_limit
+        row: Floats = _kernel()(*cppn, *wiring, opening, outputs, *sizes, *switches)
         return row
 
     @cached_property
@@ -43,7 +45,8 @@ class Expression:
         header = np.zeros(rows.HEADER)
         header[rows.OUTPUTS], header[rows.WINDOW] = len(self.squashed), self.window * self.rule.windowed
         header[rows.LIMIT], header[rows.RATE] = self.limit, self.rate
-        return np.concatenate([header, self.squashed]), np.array(self.rule.outputs, np.int64)
+        modes = np.where(self.squashed, 1.0, 0.0 - self.choice_noise)
+        return np.concatenate([header, modes]), np.array(self.rule.outputs, np.int64)
 
 
 @cache
@@ -53,16 +56,16 @@ def _kernel() -> Kernel:
 
 def _express(
     program: Floats, nodes: int, positions: Floats, groups: Ints, sources: Ints, targets: Ints, opening: Floats,
-    outputs: Ints, inputs: int, threshold: float, plastic: bool, iterated: bool, scaled: bool, biased: bool,
+    outputs: Ints, inputs: int, threshold: float, bias_limit: float, plastic: bool, iterated: bool, scaled: bool,
 ) -> Floats:  # fmt: skip
     """The first pass finds the links that exist, and so the row's length. The second writes the row."""
     limit, weights, headers = opening[rows.LIMIT], np.empty(len(sources)), np.zeros((len(groups), rows.BUNDLE_HEADER))
     biases, length, plans = np.zeros(len(positions)), len(opening) + len(positions) - inputs, []
     for number in range(len(groups)):
         first, count, start, stop, weight_output, bias_output = groups[number]
-        if biased and bias_output != NO_BIAS:
+        if bias_limit and bias_output != NO_BIAS:
             slots, wanted = np.arange(first, first + count), np.full(1, bias_output)
-            _query(program, nodes, wanted, positions, slots[:0], slots, limit, 1.0, biases[first:])
+            _query(program, nodes, wanted, positions, slots[:0], slots, bias_limit, 1.0, biases[first:])
         wanted, header = np.full(1, weight_output), headers[number]
         _query(program, nodes, wanted, positions, sources[start:stop], targets[start:stop], 1.0, 1.0, weights[start:])
         for link in range(start, stop):

@@ -24,6 +24,7 @@ from nearglue.agents.hyperneat.layouts import layered_substrate, open_substrate
 from nearglue.agents.hyperneat.rows import MAX_COUNT, MAX_WINDOW
 from nearglue.agents.hyperneat.rules import RULE_OUTPUTS, RULES
 from nearglue.agents.hyperneat.substrate import Substrate
+from nearglue.agents.hyperneat.waves import Waves
 from nearglue.agents.hyperneat.wiring import Wiring, wire
 from nearglue.agents.link_genes import LinkGenes
 from nearglue.agents.neat_search import NeatSearch
@@ -36,6 +37,8 @@ from nearglue.population import MAX_WEIGHTS, Population
 FITTEST_KEPT = 10
 
 GeneRow = tuple[float, float, float, float, float, float, float, float]
+Magnitude = Annotated[float, Field(ge=0, le=1e6)]
+WaveCount = Annotated[int, Field(ge=0, le=100)]
 Depth = Annotated[int, Field(ge=1, le=5)]
 
 
@@ -47,7 +50,8 @@ class CppnSearch(NeatSearch):
     link_threshold: Annotated[float, Field(ge=0, lt=1)] = 0.2
     max_weight: Annotated[float, Field(gt=0, le=1e6)] = 3.0
     scaled_sums: bool = True
-    biases: bool = True
+    biases: bool | Magnitude = True
+    choice_noise: Magnitude = 0.002
     plasticity: Literal["none", "hebb", "abc", "cppn", "history"] = "none"
     plasticity_rate: NonNegative = 1.0
     history_window: Annotated[int, Field(ge=2, le=MAX_WINDOW)] = 5
@@ -61,6 +65,10 @@ class CppnSearch(NeatSearch):
     weight_power: NonNegative = 1.0
     weight_power_span: Annotated[float, Field(ge=1, le=1e6)] = 10.0
     clear_ties: bool = True
+    tie_width: NonNegative = 0.0
+    restart: bool = False
+    waves: WaveCount = 0
+    p_new_wave: Probability = 0.3
     p_each_weight: Probability = 0.25
     p_add_unit: Probability = 0.1
     p_add_link: Probability = 0.2
@@ -76,8 +84,10 @@ class CppnSearch(NeatSearch):
             rate=self.plasticity_rate,
             window=self.history_window,
             scaled_sums=self.scaled_sums,
-            biases=self.biases,
+            bias_limit=self.max_weight if self.biases is True else float(self.biases),
+            choice_noise=self.choice_noise if spec.compiled else 0.0,  # other searches are as exact as their scores
         )
+        self._waves = Waves(self.waves, self.weight_limit)
         self._weight_senses, self._bias_senses = self._lay_out(spec)
         self._output_stop = max(self._weight_senses | self._bias_senses) + 1
         if self._output_stop > FIRST_HIDDEN:
@@ -97,9 +107,11 @@ class CppnSearch(NeatSearch):
             used = sorted({node for nodes in self._weight_senses.values() for node in nodes})
             senses = self._weight_senses | (self._bias_senses if self.biases else {})
             senses |= dict.fromkeys(RULE_OUTPUTS if everything else rule.outputs, used)
-            sources, targets = first_links(senses, list(self._weight_senses) if everything or rule.iterated else [])
+            iterated = list(self._weight_senses) if everything or rule.iterated else []
+            sources, targets = first_links(senses, iterated, self._waves.nodes)
             self._check_genome_size(len(sources))
             genes = LinkGenes.founded(sources, targets, random.uniform(-1, 1, self.population * len(sources)))
+            genes = self._waves.founded(genes, random)
         else:
             given = checked_genes(np.array(self.founders), self._output_stop)
             self._check_genome_size(int(np.bincount(given.genome).max()))
@@ -126,29 +138,40 @@ class CppnSearch(NeatSearch):
         if not self.clear_ties:
             return fitness
         order = random.permutation(len(fitness))
-        kept = order[np.unique(fitness[order], return_index=True)[1]]
+        order = order[np.argsort(-fitness[order], kind="stable")]
+        levels = np.floor(fitness / self.tie_width) if self.tie_width else fitness
+        kept = order[np.unique(levels[order], return_index=True)[1]]
         merits: Floats = np.minimum(fitness, fitness.min(where=np.isfinite(fitness), initial=np.inf))
         merits[kept] = fitness[kept]
         return merits
 
     def _breed(self, parents: Parents, fitness: Floats, random: np.random.Generator) -> None:
-        self._fittest = self._genes.copies(np.argsort(-fitness, kind="stable")[:FITTEST_KEPT]).table()
-        super()._breed(parents, fitness, random)
+        fittest = self._genes.copies(np.argsort(-fitness, kind="stable")[:FITTEST_KEPT]).table()
+        if self.restart and self._stale >= self.population_stagnation:
+            self._species, self._threshold = [], self.species_threshold
+            self._found(random)
+        else:
+            super()._breed(parents, fitness, random)
+        self._fittest = fittest
 
     def _reweighted(self, genes: LinkGenes, chosen: Flags, random: np.random.Generator) -> LinkGenes:
         """One gene shapes many links, so only some change at a time, and each genome draws its own step size."""
+        if self._waves.number:
+            renewed = chosen & (random.random(len(chosen)) < self.p_new_wave)
+            genes, chosen = self._waves.redrawn(genes, renewed, random), chosen & ~renewed
         powers = self.weight_power * self.weight_power_span ** -random.random(len(chosen))
         taken = chosen[genes.genome] & (random.random(len(genes.weight)) < self.p_each_weight)
         changes = taken * powers[genes.genome] * random.normal(size=len(taken))
         return genes._replace(weight=np.clip(genes.weight + changes, -self.weight_limit, self.weight_limit))
 
     def _genome_state(self) -> dict[str, Any]:
-        return super()._genome_state() | {"fittest": self._fittest}
+        return super()._genome_state() | {"fittest": self._fittest, "waves": self._waves.number}
 
     def _restore_genomes(self, state: dict[str, Any]) -> None:
         super()._restore_genomes(state)
         self._genes = checked_genes(self._genes.table(), self._output_stop)
         self._fittest = checked("fittest", state["fittest"], (None, len(LinkGenes._fields)))
+        self._waves = Waves(min(state.get("waves", 0), self.waves), self.weight_limit)  # early states had none
 
 
 @dataclass(kw_only=True, eq=False, config=NO_EXTRAS)
@@ -176,6 +199,10 @@ class EsHyperNeat(CppnSearch):
     variance_threshold: NonNegative = 0.03
     band_threshold: NonNegative = 0.3
     iterations: Annotated[int, Field(ge=0, le=100)] = 1
+
+    biases: bool | Magnitude = 0.3  # a neuron has few links, which a bias as large as a weight would drown
+    waves: WaveCount = 3  # a plane has hardly a band, so most CPPNs without them give no link at all
+    target_species: Annotated[int, Field(ge=1)] | None = 3  # large enough to keep their best: most mutants break
 
     def _lay_out(self, spec: TaskSpec) -> tuple[Senses, Senses]:
         substrate, outputs = self.substrate or open_substrate(spec.observations, spec.actions), spec.actions.width

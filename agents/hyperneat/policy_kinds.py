@@ -18,6 +18,7 @@ from nearglue.agents.hyperneat.rows import (
     IS_LAST,
     LIMIT,
     LINK_COUNT,
+    OUTPUTS,
     PARAMETER_COUNT,
     RATE,
     SLOTS,
@@ -32,7 +33,7 @@ from nearglue.agents.hyperneat.rows import (
 )
 from nearglue.agents.hyperneat.rules import RULES, Block, Rule
 from nearglue.arrays import Floats
-from nearglue.maths import Rows, largest, multiply_add, where
+from nearglue.maths import Rows, draw, largest, multiply_add, where
 from nearglue.population import Feedback, Forward, LearningCode, LearningRule, PolicyKind, Wiring, numbered
 
 
@@ -87,9 +88,12 @@ def _build(rule: Rule, input_count: int, output_count: int) -> Forward:
             memory[VALUES + slot] = inputs[slot]
         for slot in range(input_count, int(weights[SLOTS])):
             memory[places.sums + slot] = weights[biases + slot]
+        for output in range(output_count):
+            if weights[HEADER + output] < 0.0:
+                memory[places.sums + input_count + output] += weights[HEADER + output] * (2.0 * draw(stream) - 1.0)
         activate(weights, memory, places)
         for output in range(output_count):  # options are ranked by their sums, which cannot saturate into a tie
-            outputs[output] = memory[(VALUES if weights[HEADER + output] else places.sums) + input_count + output]
+            outputs[output] = memory[(VALUES if weights[HEADER + output] > 0.0 else places.sums) + input_count + output]
         if plastic:
             adapt_all(weights, memory, places)
 
@@ -121,7 +125,10 @@ def _kind(rule: Rule) -> PolicyKind:
         at = first_bundle(row, inputs)
         for _ in range(int(row[BUNDLES])):
             at = bundle_at(row, at, rule.plastic).end
-        return row[:at].copy()
+        quiet = row[:at].copy()
+        modes = quiet[HEADER : HEADER + int(row[OUTPUTS])]
+        modes[modes < 0] = 0.0
+        return quiet
 
     def wiring(row: Floats, inputs: int, outputs: int) -> Wiring:
         at, links = first_bundle(row, inputs), [np.zeros((0, 3))]

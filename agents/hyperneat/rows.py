@@ -1,7 +1,8 @@
 """Where things are in a substrate network's row of weights, and in its memory.
 
-Neurons have slots: the inputs, the outputs, then the hidden ones. After its header, a row has a flag per output,
+Neurons have slots: the inputs, the outputs, then the hidden ones. After its header, a row has a mode per output,
 a bias per neuron that is no input, and then *bundles*: the links into one run of slots. `Bundle` lists their parts.
+The mode is 1 for a real-valued control. For an option of a choice it is minus the noise in its sum, so 0 or less.
 """
 
 from typing import NamedTuple

@@ -48,8 +48,7 @@ def test_learning_on_a_python_task(agent):
     assert run(Signposts, agent, settings=settings, generations=generations_for(agent), coupling="local").score > 5.5
 
 
-# Here each network meets other signs, and ES-HyperNEAT does not learn from so few.
-@pytest.mark.parametrize("agent", [agent for agent in LEARNERS if agent not in ("random", "es-hyperneat")])
+@pytest.mark.parametrize("agent", [agent for agent in LEARNERS if agent != "random"])
 def test_learning_under_start_step_and_end(agent):
     with Controller(Signposts, agent, coupling="local") as glue:
         glue.init(agent_settings=settings_for(agent))
