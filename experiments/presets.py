@@ -59,12 +59,30 @@ _MAZE: Settings = {
         "outputs": [{"name": "moves", "points": _DIRECTIONS}],
         "links": [{"source": "senses", "target": "moves"}],
     },
-    "link_threshold": 0.4,
+    "link_threshold": 0.0,
     "scaled_sums": False,
     "biases": False,
-    "plasticity_rate": 0.5,
-    "selection_episodes": 16,
+    "episodes": 8,
+    "selection_episodes": 8,
+    # The rest is tuned. One species of mutants is kept varied by its fitness alone, and is given up when stuck.
+    "waves": 3,
+    "weight_limit": 16.0,
+    "max_units": 5,
+    "weight_power_span": 50.0,
+    "p_each_weight": 0.2,
+    "p_weight": 1.0,
+    "p_mutate": 1.0,
+    "p_add_unit": 0.02,
+    "p_add_link": 0.03,
+    "target_species": None,
+    "species_threshold": 1e6,
+    "survival": 0.12,
+    "tie_width": 0.6,
+    "restart": True,
+    "population_stagnation": 40,
 }
+# ABC must turn a choice round in the one step that shows a reward. The second maze is harder at that rate.
+_MAZE_PRESETS = {"t-maze": _MAZE | {"plasticity_rate": 3.0}, "t-maze-nonlinear": _MAZE}
 
 _SERIES: dict[str, Settings] = {"mackey-glass": {"input_gain": 0.1, "bias": 0.05}}
 
@@ -83,7 +101,7 @@ _PRESETS: dict[str, dict[str, Settings]] = {
     | dict.fromkeys(_BLIND_POLE_TASKS, _NEAT_BLIND_POLES)
     | {"xor": _NEAT_XOR},
     "neat-q": _NEAT_PRESETS,
-    "hyperneat": dict.fromkeys(["t-maze", "t-maze-nonlinear"], _MAZE) | _DRIVER_PRESETS,
+    "hyperneat": _MAZE_PRESETS | _DRIVER_PRESETS,
     "es-hyperneat": _DRIVER_PRESETS,
 }
 

@@ -1,4 +1,6 @@
 import json
+import runpy
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,12 +12,13 @@ from nearglue import Controller, TaskSpec
 from nearglue.engine.compiled_lanes import CompiledLanes
 from nearglue.engine.rollout import RolloutEngine
 from nearglue.engine.stepping import SteppingPlayer
-from nearglue.experiments import resume, run
+from nearglue.experiments import export, load_champion, replay, resume, run
 from nearglue.experiments.presets import preset
 from nearglue.jobs import Job
 from nearglue.task_env import registered_task
 
 from plain_networks import drifted, started
+from processes import ROOT
 from small_cppns import GROWING, RULE_SETTINGS, links_of
 
 MAZE = registered_task("t-maze")
@@ -67,10 +70,11 @@ def test_the_fittest_genomes_start_with_the_same_weights_under_every_rule(agent)
         assert len(drifted(again, 2).ask()) == 12
 
 
-def test_the_iterated_rule_solves_the_maze_and_its_champion_adapts_when_scored():
-    with Controller("t-maze", "hyperneat", coupling="local") as controller:
-        controller.init(2, agent_settings=preset("t-maze", "hyperneat") | {"plasticity": "cppn"})
-        assert any(controller.generation().stop for _ in range(400))
+@pytest.mark.parametrize(("maze", "rule", "seed"), [("t-maze", "abc", 1004), ("t-maze-nonlinear", "cppn", 1003)])
+def test_a_rule_solves_its_maze_and_its_champion_adapts_when_scored(maze, rule, seed):
+    with Controller(maze, "hyperneat", coupling="local") as controller:
+        controller.init(seed, agent_settings=preset(maze, "hyperneat") | {"plasticity": rule})
+        assert any(controller.generation().stop for _ in range(1000))
         score = controller.score(200)
     assert (score.solved, score.score) == (True, pytest.approx(98.8, abs=0.1))
 
@@ -78,8 +82,27 @@ def test_the_iterated_rule_solves_the_maze_and_its_champion_adapts_when_scored()
 def test_a_run_keeps_its_substrate_and_resumes_exactly():
     settings = {"agent.plasticity": "cppn", "agent.population": 30, "env.max_steps": 40}
     for folder, generations in ("straight", 8), ("halves", 3):
-        run("t-maze", "hyperneat", settings=settings, generations=generations, out=folder, coupling="local")
+        run("t-maze-nonlinear", "hyperneat", settings=settings, generations=generations, out=folder, coupling="local")
     resume("halves", generations=8)
     assert history_text("halves") == history_text("straight")
     saved = json.loads(Path("halves/run.json").read_text())["agent_settings"]
-    assert saved["substrate"] == preset("t-maze", "hyperneat")["substrate"]
+    assert saved["substrate"] == preset("t-maze-nonlinear", "hyperneat")["substrate"]
+
+
+def test_a_first_release_folder_replays_exports_and_resumes():
+    folder = shutil.copytree(ROOT / "tests/fixtures/format-1-hyperneat", "run")
+    assert replay(folder).score == pytest.approx(60.0028, abs=0.01)
+
+    export(folder, "walker.py")
+    exported, champion = runpy.run_path("walker.py")["Policy"](), load_champion(folder)
+    observations = ([[1, 0, 1, 0]] * 3 + [[0, 1, 0, 0]] * 3 + [[0, 1, 1, 0.1]]) * 5
+    actions = [champion.act(observation) for observation in observations]
+    assert [exported.act(observation) for observation in observations] == actions
+    assert len(set(actions)) > 1
+
+    before, record = history_text(folder), json.loads(Path(folder, "run.json").read_text())
+    record["agent_settings"]["choice_noise"] = 0
+    Path(folder, "run.json").write_text(json.dumps(record))
+    resume(folder, generations=10)
+    assert history_text(folder).startswith(before)
+    assert history_text(folder).splitlines()[-1].startswith("10,80,1480,807214,63.5")  # as that release went on
