@@ -35,8 +35,10 @@ class Judge:
         """`seen` is the mean return so far. Only one that is at the target is worth new episodes."""
         if target is None or not seen >= target:
             return False
-        mean, error = _mean_and_error(self._play(candidate, Purpose.VALIDATION, generation))
-        return mean - _MARGIN * error >= target
+        seeds = episode_seeds(self._seed, Purpose.VALIDATION, generation, (1, self._episodes))
+        return confirms(
+            lambda part: candidate(seeds[:, part], self._rules.step_cap, None).returns[0], self._episodes, target
+        )
 
     def looks_able(self, outcome: Outcome) -> Flags:
         """For each episode: did it last until the cap, or return what the first final test asks?"""
@@ -45,18 +47,32 @@ class Judge:
 
     def score(self, candidate: Candidate, episodes: int | None) -> Message:
         check_job_size(episodes or self._episodes)
-        outcome = self._play(candidate, Purpose.SCORE, 0, episodes)
-        mean, error = _mean_and_error(outcome)
+        seeds = episode_seeds(self._seed, Purpose.SCORE, 0, (1, episodes or self._episodes))
+        outcome = candidate(seeds, self._rules.step_cap, None)
+        mean, error = _mean_and_error(outcome.returns[0])
         capped = ~outcome.terminated & (outcome.steps >= self._rules.step_cap)
         return {"score": mean, "error": error, "episodes": outcome.returns.size, "capped": int(capped.sum())}
 
-    def _play(self, candidate: Candidate, purpose: Purpose, generation: int, episodes: int | None = None) -> Outcome:
-        seeds = episode_seeds(self._seed, purpose, generation, (1, episodes or self._episodes))
-        return candidate(seeds, self._rules.step_cap, None)
+
+def confirms(play: Callable[[slice], Floats], episodes: int, target: float) -> bool:
+    """Is the mean return surely at the target? `play` returns those of some of at most `episodes` episodes.
+
+    A clear case ends after a quarter or a half of them. Early looks need a wider margin (O'Brien and Fleming's
+    boundary), so that together they are hardly easier to pass by luck than the last alone.
+    """
+    returns = np.zeros(0)
+    for count in sorted({math.ceil(episodes / share) for share in (4, 2, 1)}):
+        returns = np.append(returns, play(slice(len(returns), count)))
+        mean, error = _mean_and_error(returns)
+        if not mean >= target:
+            return False
+        if mean - _MARGIN * math.sqrt(episodes / count) * error >= target:
+            return True
+    return False
 
 
-def _mean_and_error(outcome: Outcome) -> tuple[float, float]:
-    mean, count = float(mean_by_network(outcome.returns)[0]), outcome.returns.size
+def _mean_and_error(returns: Floats) -> tuple[float, float]:
+    mean, count = float(mean_by_network(returns[None])[0]), len(returns)
     if count == 1 or math.isnan(mean):
         return mean, 0.0
-    return mean, float(outcome.returns.std(ddof=1) / math.sqrt(count))
+    return mean, float(returns.std(ddof=1) / math.sqrt(count))
