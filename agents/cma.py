@@ -13,7 +13,8 @@ import numpy as np
 from nearglue.arrays import Floats
 
 SPREAD_RANGE = 1e-9, 1e3  # where saturated outputs reward ever larger weights, it would grow until it overflowed
-MOST_CORRELATED = 300  # coordinates; beyond this, correlations cost more time than they save
+MOST_CORRELATED = 100  # coordinates; beyond this, correlations cost more time than they save
+_DRAWS_PER_COORDINATE = 5  # with more, the spreads grow fast enough alone, and the step size would overshoot
 _COORDINATES_PER_DELAY = 25  # correlations change slowly in a large space, so `root` is renewed less often
 
 
@@ -93,7 +94,8 @@ class Gaussian:
         expected = math.sqrt(size * (1 - (1 - path_rate) ** (2 * self.updates))) * (1 - 1 / (4 * size))
         damping = 1 + path_rate + 2 * max(0.0, math.sqrt((mass - 1) / (size + 1)) - 1)
         growth = path_rate / damping * (float(np.linalg.norm(self.paths[0])) / expected - 1)
-        self.spread = np.clip(self.spread * math.exp(min(growth, 1)), *SPREAD_RANGE)
+        fastest = min(_DRAWS_PER_COORDINATE * size / count, 1) ** 2
+        self.spread = np.clip(self.spread * math.exp(min(growth, fastest)), *SPREAD_RANGE)
 
     def _correlated(self, draws: Floats) -> Floats:
         return draws @ self.root if len(self.root) else draws

@@ -23,10 +23,11 @@ class Spreads(NamedTuple):
 
 @dataclass
 class Species:
-    """`free` marks the weights that evolve. `average` follows the mean, without its noise."""
+    """`free` marks the weights that evolve; the others are as in `fixed`. `average` is the mean without its noise."""
 
     units: int
     free: Flags
+    fixed: Floats
     gaussian: Gaussian
     average: Floats
     age: int = 0
@@ -38,24 +39,35 @@ class Species:
     @classmethod
     def founded(cls, units: int, spreads: Spreads, random: np.random.Generator) -> Self:
         free = spreads.direct > 0
-        species = cls(0, free, Gaussian.around(np.zeros(free.sum()), spreads.direct[free]), np.zeros(free.sum()))
-        return species.grown(units, spreads, random)
+        gaussian = Gaussian.around(np.zeros(free.sum()), spreads.direct[free])
+        return cls(0, free, np.zeros(len(free)), gaussian, gaussian.mean).grown(units, spreads, random)
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
-        parts: dict[str, Any] = state | {"gaussian": Gaussian(**state["gaussian"])}
+        older = {"fixed": np.zeros(len(state["free"]))}  # version 0.1 fixed weights only at 0
+        parts: dict[str, Any] = older | state | {"gaussian": Gaussian(**state["gaussian"])}
         return cls(**parts)
 
     def grown(self, units: int, spreads: Spreads, random: np.random.Generator) -> Self:
         """A descendant with more units. They are not read yet, so its mean network acts as this one's does."""
         spread, variety = np.tile([spreads.unit, spreads.unit_means], units - self.units)
+        return self.joined(units - self.units, variety * random.standard_normal(len(spread)), spread)
+
+    def joined(self, units: int, means: Floats, spread: Floats) -> Self:
+        """With further units, whose weights are given. Those without a spread keep their means for good."""
         free = spread > 0
-        mean = (variety * random.standard_normal(len(spread)))[free]
-        gaussian, average = self.gaussian.extended(mean, spread[free]), np.append(self.average, mean)
-        return replace(self, units=units, free=np.append(self.free, free), gaussian=gaussian, average=average, stale=0)
+        return replace(
+            self,
+            units=self.units + units,
+            free=np.append(self.free, free),
+            fixed=np.append(self.fixed, np.where(free, 0.0, means)),
+            gaussian=self.gaussian.extended(means[free], spread[free]),
+            average=np.append(self.average, means[free]),
+            stale=0,
+        )
 
     def weights(self, points: Floats) -> Floats:
-        weights = np.zeros((len(points), len(self.free)))
+        weights = np.tile(self.fixed, (len(points), 1))
         weights[:, self.free] = points
         return weights
 

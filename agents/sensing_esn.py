@@ -4,12 +4,14 @@
     state[i] = tanh(w_in[i] @ sensed + clip(own[i]) * last state[i] + chain[i] * last state[i - 1])
     output   = direct @ sensed + w_out @ state
 
+In the gated kind, the readout sees `state * (gate @ sensed)`, so that a unit can switch a linear rule on and off.
 A chain's spectral radius is its largest `own` weight, so clipping those keeps the echo state property.
 A row of weights is the number of units, the gains, `direct` line by line, and then one block per unit:
-own, chain, w_in, w_out. A network therefore grows by appending to its row.
+own, chain, w_in, w_out and any gate. A network therefore grows by appending to its row.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -22,14 +24,14 @@ LARGEST_CHANGE = 4.0  # a collision or a wrap-around must not swamp the network
 LARGEST_RADIUS = 0.99
 
 
-def block_sizes(inputs: int, outputs: int) -> tuple[int, int]:
+def block_sizes(inputs: int, outputs: int, gated: bool = False) -> tuple[int, int]:
     """The weights in `direct`, and those of one unit."""
     sensed = 2 * inputs + 1
-    return outputs * sensed, 2 + sensed + outputs
+    return outputs * sensed, 2 + sensed + outputs + gated * sensed
 
 
-def _build(input_count: int, output_count: int) -> Forward:
-    sensed, (direct_size, unit_size) = 2 * input_count + 1, block_sizes(input_count, output_count)
+def _build(input_count: int, output_count: int, gated: bool) -> Forward:
+    sensed, (direct_size, unit_size) = 2 * input_count + 1, block_sizes(input_count, output_count, gated)
     direct_at, units_at = 1 + input_count, 1 + input_count + direct_size
 
     def weigh(weights: Rows, first: int, memory: Rows) -> float:
@@ -52,14 +54,16 @@ def _build(input_count: int, output_count: int) -> Forward:
             total = multiply_add(weights[first + 1], memory[place - 1], weigh(weights, first + 2, memory))
             state = math.tanh(multiply_add(clip(weights[first], -LARGEST_RADIUS, LARGEST_RADIUS), memory[place], total))
             memory[place] = state
+            if gated:
+                state = state * weigh(weights, first + 2 + sensed + output_count, memory)
             for output in range(output_count):
                 outputs[output] = multiply_add(weights[first + 2 + sensed + output], state, outputs[output])
 
     return forward
 
 
-def _memory_size(weights: Floats, inputs: int, outputs: int) -> int:
-    direct_size, unit_size = block_sizes(inputs, outputs)
+def _memory_size(weights: Floats, inputs: int, outputs: int, gated: bool) -> int:
+    direct_size, unit_size = block_sizes(inputs, outputs, gated)
     room, rest = divmod(weights.shape[1] - 1 - inputs - direct_size, unit_size)
     if room < 0 or rest or not ((weights[:, 0] >= 0) & (weights[:, 0] <= room)).all():
         raise NearglueError(f"these weights are no sensing networks with {inputs} inputs and {outputs} outputs")
@@ -77,13 +81,19 @@ def stack_chains(groups: list[Floats]) -> Floats:
     return np.vstack([np.pad(rows, [(0, 0), (0, width - rows.shape[1])]) for rows in groups])
 
 
-def _wiring(row: Floats, inputs: int, outputs: int) -> Wiring:
-    (direct_size, unit_size), count = block_sizes(inputs, outputs), int(row[0])
+def _wiring(row: Floats, inputs: int, outputs: int, gated: bool) -> Wiring:
+    """Gates are left out."""
+    (direct_size, unit_size), count = block_sizes(inputs, outputs, gated), int(row[0])
     direct, blocks = np.split(row[1 + inputs :], [direct_size])
-    units = blocks.reshape(-1, unit_size)[:count]
+    units = blocks.reshape(-1, unit_size)[:count, : block_sizes(inputs, outputs)[1]]
     recurrent = np.diag(units[:, 0].clip(-LARGEST_RADIUS, LARGEST_RADIUS)) + np.eye(count, k=-1) * units[:, 1:2]
     matrix = np.block([[units[:, 2:-outputs], recurrent], [direct.reshape(outputs, -1), units[:, -outputs:].T]])
     return Wiring.of([*numbered("input", inputs), *numbered("change", inputs), "bias"], matrix)
 
 
-SENSING_ESN = PolicyKind(_build, _memory_size, wiring=_wiring, size_column=0)
+def _kind(gated: bool) -> PolicyKind:
+    build, memory_size = partial(_build, gated=gated), partial(_memory_size, gated=gated)
+    return PolicyKind(build, memory_size, wiring=partial(_wiring, gated=gated), size_column=0)
+
+
+SENSING_ESN, GATED_ESN = _kind(gated=False), _kind(gated=True)

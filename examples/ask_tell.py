@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from nearglue import AskTell
 
-SIGNAL = np.random.default_rng(0).uniform(-1, 1, (30, 1))
+SIGNAL = np.random.default_rng(0).uniform(-0.4, 0.4, (30, 1))
 
 
 def fitness(network):

@@ -1,6 +1,6 @@
 """A plain Gymnasium class is a task.
 
-nearglue run examples/plain_task.py:Corridor --generations 60
+nearglue run examples/plain_task.py:Corridor --generations 20
 """
 
 import gymnasium

@@ -13,12 +13,13 @@ from hypothesis import strategies as st
 from nearglue import AskTell, Controller, Policy, Population, Rules, TaskSpec
 from nearglue.agents import Near
 from nearglue.agents.cma import MOST_CORRELATED, Gaussian
+from nearglue.agents.delay_lines import DELAYS, LINE_UNITS, delay_lines
 from nearglue.agents.senses import measure_senses, typical_ranges
 from nearglue.agents.sensing_esn import block_sizes, pack_chains
 from nearglue.experiments import resume, run
 from nearglue.protocol.encoding import as_received, encode
 
-from plain_networks import drifted, started
+from plain_networks import drifted, plain_spec, raw_outputs, started
 
 INPUTS, OUTPUTS = 3, 2
 SPEC = TaskSpec(spaces.Box(-1, 1, (INPUTS,), np.float64), spaces.Box(-np.inf, np.inf, (OUTPUTS,), np.float64))
@@ -46,27 +47,41 @@ def test_an_endless_slope_never_overflows():
     assert -1e8 < minimised(lambda x: x.sum(axis=1), 3, 3000) < -1e5
 
 
+def test_many_draws_in_few_dimensions_do_not_overshoot_into_saturation():
+    inputs = np.random.default_rng(0).uniform(-1, 1, (3, 40))
+    wanted = np.array([1, -0.2, 0]) @ inputs
+    for seed in range(8):
+        gaussian, random = Gaussian.around(np.zeros(3), np.full(3, 0.2)), np.random.default_rng(seed)
+        for _ in range(6):
+            draws = gaussian.draw(50, random)
+            gaussian.update(draws, -(((gaussian.points(draws) @ inputs).clip(-1, 1) - wanted) ** 2).sum(axis=1))
+            assert abs(gaussian.mean).max() < 2
+
+
 def test_a_plateau_leaves_the_gaussian_where_it_is():
     gaussian = Gaussian.around(np.ones(4), np.ones(4))
     gaussian.update(gaussian.draw(7, np.random.default_rng(0)), np.full(7, -3.0))
     assert gaussian.mean.tolist() == gaussian.spread.tolist() == [1, 1, 1, 1]
 
 
+@pytest.mark.parametrize(("kind", "gated"), [("sensing-esn", False), ("gated-esn", True)])
 @given(units=st.integers(0, 9), seed=st.integers(0, 1000))
-def test_the_network_matches_a_plain_evaluator(units, seed):
-    random, (direct_size, unit_size) = np.random.default_rng(seed), block_sizes(INPUTS, OUTPUTS)
+def test_the_network_matches_a_plain_evaluator(kind, gated, units, seed):
+    random, (direct_size, unit_size) = np.random.default_rng(seed), block_sizes(INPUTS, OUTPUTS, gated)
     gains, weights = random.uniform(0, 5, INPUTS), random.standard_normal(direct_size + units * unit_size)
     ranges = np.tile([-1.0, 1.0], (INPUTS, 1))
-    policy = Policy(Population("sensing-esn", pack_chains(units, gains, weights[None]), ranges), SPEC)
+    policy = Policy(Population(kind, pack_chains(units, gains, weights[None]), ranges), SPEC)
 
     direct, blocks = weights[:direct_size].reshape(OUTPUTS, -1), weights[direct_size:].reshape(units, unit_size)
     w = np.diag(blocks[:, 0].clip(-0.99, 0.99)) + np.eye(units, k=-1) * blocks[:, 1:2]
+    _, w_in, w_out, gate = np.split(blocks, np.cumsum([2, 2 * INPUTS + 1, OUTPUTS]), axis=1)
     state, last = np.zeros(units), None
     for observation in random.uniform(-1, 1, (12, INPUTS)):
         change = gains * (observation - (observation if last is None else last))
         sensed, last = np.concatenate([observation, change.clip(-4, 4), [1]]), observation
-        state = np.tanh(blocks[:, 2:-OUTPUTS] @ sensed + w @ state)
-        assert policy.act(observation) == pytest.approx(direct @ sensed + state @ blocks[:, -OUTPUTS:], abs=1e-8)
+        state = np.tanh(w_in @ sensed + w @ state)
+        read = state * (gate @ sensed) if gated else state
+        assert policy.act(observation) == pytest.approx(direct @ sensed + read @ w_out, abs=1e-8)
 
 
 def test_a_change_that_an_input_already_shows_is_not_telling():
@@ -76,6 +91,64 @@ def test_a_change_that_an_input_already_shows_is_not_telling():
     senses = measure_senses(spec, np.tile([-1.0, 1.0], (INPUTS, 1)))
     assert senses.telling.tolist() == [False, False, True]
     assert senses.gains[0] > senses.gains[2] > 1
+
+
+def test_the_changes_of_flags_are_not_telling():
+    time, space = np.arange(200), spaces.Tuple([spaces.Box(-1, 1, (2,)), spaces.Discrete(3)])
+    seen = np.stack([np.sin(time * 0.05), np.sign(np.sin(time + 0.5)), time % 3], axis=1)
+    senses = measure_senses(TaskSpec(space, SPEC.action_space, random_play=(seen,)), np.tile([-1.0, 1.0], (5, 1)))
+    assert senses.telling.tolist() == [True, False, False, False, False]
+    assert senses.gains[1:].tolist() == [0.5, 1, 1, 1]
+
+
+def test_a_delay_line_holds_the_last_values_their_sum_and_the_first():
+    gains, random = np.array([0.5]), np.random.default_rng(0)
+    weights, spreads = delay_lines(1, gains, LINE_UNITS, random)
+    blocks = weights.reshape(LINE_UNITS, -1)
+    blocks[:, -LINE_UNITS:] = spreads.max() * np.eye(LINE_UNITS)
+    row = pack_chains(LINE_UNITS, gains, np.append(np.zeros(3 * LINE_UNITS), blocks)[None])
+    policy = Policy(Population("sensing-esn", row, np.array([[-1.0, 1.0]])), plain_spec(1, raw_outputs(LINE_UNITS)))
+    values = np.append(1.0, random.choice([-1.0, 1.0], 19))
+    present, first, total, *past = [policy.act([value]) for value in values][-1]
+    assert [present, *past] == pytest.approx(values[::-1][: DELAYS + 1], abs=0.03)
+    assert total == pytest.approx(0.1 * values[::-1] @ 0.99 ** np.arange(20), abs=0.01)
+    assert first == pytest.approx(0.99**19, abs=0.1)
+
+
+def test_near_learns_to_repeat_a_symbol_of_three_steps_ago():
+    search, random = AskTell(spaces.Discrete(3), spaces.Discrete(3)), np.random.default_rng(0)
+
+    def hits(policy, symbols):
+        return np.mean([policy.act(symbol) for symbol in symbols][3:] == symbols[:-3])
+
+    for _ in range(25):
+        symbols = random.integers(3, size=30)
+        search.tell([hits(policy, symbols) for policy in search.ask()])
+    middle = Policy(search.learner.nominee(None), TaskSpec(spaces.Discrete(3), spaces.Discrete(3)))
+    assert hits(middle, random.integers(3, size=200)) > 0.9
+
+
+def test_several_symbols_get_free_units_first_and_delay_lines_after_a_stall():
+    spec = TaskSpec(spaces.MultiBinary(2), SPEC.action_space)
+    history = race_history(lambda units: units, 14, spec, race=2, stagnation=4)
+    assert [sizes for sizes, _ in groupby(sorted(sizes) for sizes, _ in history)][:4] == [[0], [0, 16], [16], [16, 28]]
+
+
+@pytest.mark.parametrize(
+    ("different", "rules", "episodes"),
+    [(100, Rules(), 2), (8, Rules(), 6), (1, Rules(), 15), (1, Rules(fixed_start=True, episodes=1), 1)],
+)
+def test_networks_play_more_episodes_where_each_has_few_different_steps(different, rules, episodes):
+    seen = np.tile(np.arange(101.0)[:, None] % different / 100, INPUTS)
+    near = started("near", replace(SPEC, rules=rules, random_play=(seen, seen)))
+    assert near.episodes_per_network(rules) == episodes
+
+
+def test_a_species_at_the_target_is_nominated_without_waiting():
+    near = drifted(started("near", replace(SPEC, rules=Rules(target=2.0))), 6)
+    assert near.nominee(None) is None
+    near.tell(np.full(len(near.ask()), 2.0))
+    assert len(near.nominee(None)) == 1
 
 
 def scaled_by_typical_ranges(*columns):
@@ -101,10 +174,10 @@ def test_distant_rare_constant_and_invalid_inputs_get_usable_ranges():
     assert (spike.max(), constant[0], gap[8:].std()) == pytest.approx((5, 0.1, 0.5), rel=0.01)
 
 
-def race_history(fitness_of_units, generations, **settings):
+def race_history(fitness_of_units, generations, spec=SPEC, **settings):
     """The sizes of each generation's networks, and the figures that it reports."""
     near, history = Near(**settings), []
-    near.init(SPEC)
+    near.init(spec)
     for _ in range(generations):
         units = near.ask().weights[:, 0]
         history.append((Counter(units.tolist()), near.tell(fitness_of_units(units))))
@@ -112,24 +185,45 @@ def race_history(fitness_of_units, generations, **settings):
 
 
 def test_a_linear_species_that_trails_dies_out_and_one_that_leads_must_do_so_for_longer():
-    for sign, winner, length in (1, 16, 4), (-1, 0, 20):
-        history = race_history(lambda units: sign * units, 24, race=4, stagnation=99)  # noqa: B023
-        assert [figures["species"] for _, figures in history] == [2] * length + [1] * (24 - length)
+    for sign, winner, length in (1, 16, 6), (-1, 0, 30):
+        history = race_history(lambda units: sign * units, 39, race=6, stagnation=99)  # noqa: B023
+        assert [sizes for sizes, _ in history[:5]] == [{0: 48}] * 5
+        history = history[5:]
+        assert [figures["species"] for _, figures in history] == [2] * length + [1] * (34 - length)
         assert (history[0][0], history[-1][0]) == ({16: 24, 0: 24}, {winner: 48})
         assert {figures["best_units"] for _, figures in history} == {winner}
     assert history[10][0] == {16: 40, 0: 8}  # the leader is stuck
 
 
-@pytest.mark.parametrize(("target", "episodes", "species"), [(None, 5, 2), (None, 100, 1), (1.0, 100, 2)])
-def test_only_a_long_search_without_a_target_starts_without_a_rival(target, episodes, species):
-    near = started("near", replace(SPEC, rules=Rules(target=target, episodes=episodes)))
-    assert near.tell(np.zeros(len(near.ask())))["species"] == species
+@pytest.mark.parametrize(("target", "episodes", "is_long"), [(None, 5, False), (None, 100, True), (1.0, 100, False)])
+def test_only_a_long_search_without_a_target_has_gates_and_no_rival(target, episodes, is_long):
+    near = drifted(started("near", replace(SPEC, rules=Rules(target=target, episodes=episodes))), 5)
+    assert near.ask().kind == ("gated-esn" if is_long else "sensing-esn")
+    assert set(near.ask().weights[:, 0]) == ({16} if is_long else {0, 16})
+
+
+def test_a_state_without_gates_or_fixed_weights_continues_as_it_was():
+    spec = replace(SPEC, rules=Rules(episodes=100))
+    straight, restored = drifted(started("near", spec, gates=False), 2), started("near", spec)
+    state = as_received(straight.state())
+    del state["gated"], state["race"]["species"][0]["fixed"]
+    restored.restore(state)
+    assert encode(drifted(restored, 2).state()) == encode(drifted(straight, 2).state())
 
 
 def test_a_stuck_species_meets_a_larger_descendant_and_then_a_stranger():
-    history = race_history(lambda units: units, 55, race=2, stagnation=4, max_units=64)
+    history = race_history(lambda units: units, 60, race=2, stagnation=4, max_units=64)
     living = [sizes for sizes, _ in groupby((sorted(sizes), figures["species"]) for sizes, figures in history)]
-    assert living == [([0, 16], 2), ([16], 1), ([16, 32], 2), ([32], 1), ([32], 2), ([32], 1), ([32, 64], 2), ([64], 1)]
+    assert living[1:] == [
+        ([0, 16], 2),
+        ([16], 1),
+        ([16, 32], 2),
+        ([32], 1),
+        ([32], 2),
+        ([32], 1),
+        ([32, 64], 2),
+        ([64], 1),
+    ]
 
 
 @pytest.mark.parametrize("population", [2, 7, 8, 9, 37])
@@ -140,10 +234,11 @@ def test_the_population_keeps_its_exact_size_through_races(population):
     assert max(figures["species"] for _, figures in history) == (2 if population >= 8 else 1)
 
 
-def test_a_state_from_within_a_race_continues_exactly():
-    straight = started("near", race=3, stagnation=2, population=10)
+@pytest.mark.parametrize("spec", [SPEC, TaskSpec(spaces.Discrete(5), spaces.Discrete(2))], ids=["real", "symbol"])
+def test_a_state_from_within_a_race_continues_exactly(spec):
+    straight = started("near", spec, race=3, stagnation=2, population=10)
     for _ in range(8):
-        restored = started("near", race=3, stagnation=2, population=10)
+        restored = started("near", spec, race=3, stagnation=2, population=10)
         restored.restore(as_received(drifted(straight, 2).state()))
         assert encode(drifted(restored, 3).state()) == encode(drifted(straight, 3).state())
 

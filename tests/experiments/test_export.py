@@ -63,19 +63,23 @@ def test_a_champion_replays_its_score_and_its_exports_choose_its_actions(agent, 
         assert {copy.act(observation, mask) for copy in copies} == {champion.act(observation, mask)}
 
 
-@pytest.mark.parametrize(("agent", "settings"), [("near", {}), ("near-ps", {}), ("neat", {}), EVERY_KIND[-1]], ids=str)
+@pytest.mark.parametrize(
+    ("agent", "settings"),
+    [("near", {}), ("near", {"gates": False}), ("near-ps", {}), ("neat", {}), EVERY_KIND[-1]],
+    ids=str,
+)
 def test_exports_take_and_give_nested_spaces_and_agree_in_every_digit(agent, settings):
     observations = spaces.Dict({"'''\n": spaces.Box(-3, 5, (2, 2)), "b": spaces.Discrete(3, start=-1)})
     actions = spaces.Tuple(
         [spaces.Box(-9.0, 9.0, (2,), np.float64), spaces.MultiDiscrete([2, 3]), spaces.MultiBinary(2)]
     )
-    spec = TaskSpec(observations, actions, Rules())
+    spec = TaskSpec(observations, actions, Rules(episodes=100))  # enough for near to use gates
     network = drifted(started(agent, spec, population=8, **settings), 5).ask().member(3)
     policy, copy = (
         Policy(network, spec),
         exported(python_source((network, spec), {"task": "\"\"\"\nraise OSError('''"})),
     )
-    traced = None if settings else OnnxPolicy(onnx_bytes(network, spec), spec)
+    traced = None if "plasticity" in settings else OnnxPolicy(onnx_bytes(network, spec), spec)
     observations.seed(0)
     for _ in range(30):
         observation = observations.sample()
