@@ -1,10 +1,10 @@
 """Wall time to solve Gymnasium tasks, for `near` with its defaults and for neat-python, in turns on one core.
 
-python benchmarks/against_neat_python.py [--seeds 10] [--cap 160] [TASK ...]
+python benchmarks/against_neat_python.py [--seeds 10] [--cap 160] [--cpu-time] [TASK ...]
 
 Both give each network 2 episodes, from starts that its generation shares. A candidate at the task's threshold plays
-25 more, and if it is still there, 100 fresh ones. It solves the task if their mean is 3 standard errors above the
-threshold. These trials are timed; start-up and compiling are not.
+25 more, and if it is still there, it meets the test by which `nearglue run` stops: up to 100 fresh episodes. These
+trials and `near`'s random play are timed; start-up and compiling are not.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,21 +23,30 @@ import gymnasium
 import neat
 import numpy as np
 
-from nearglue.experiments import run
+from nearglue import Controller
+from nearglue.agent_side.verdicts import confirms
 
 TASKS = ["CartPole-v1", "LunarLander-v3"]
-EPISODES, RETRIAL, VALIDATION, MARGIN = 2, 25, 100, 3
+EPISODES, RETRIAL, VALIDATION = 2, 25, 100
+
+Clock = Callable[[], float]
 
 
 class StopSearchError(Exception):
     """neat-python's loop has no other way out within a generation."""
 
 
-def near_seconds(task: str, seed: int, cap: float) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        result = run(f"gym:{task}", seed=seed, seconds=cap, threads=1, out=folder)
-    print(f"{task}, near, seed {seed}: final score {result.score:.1f}, {result.steps:,} steps", file=sys.stderr)
-    return result.seconds if result.stop == "target" else math.inf
+def near_seconds(task: str, seed: int, cap: float, clock: Clock) -> float:
+    with Controller(f"gym:{task}", coupling="local" if clock is time.process_time else "rollout") as glue:
+        glue.init(seed, threads=1)
+        glue.warm_up()
+        began, stop = clock(), None
+        target = glue.init(seed, threads=1).rules.target
+        while not stop and clock() - began <= cap:
+            row, stop = glue.generation(target)
+        seconds, score = clock() - began, glue.score().score
+    print(f"{task}, near, seed {seed}: final score {score:.1f}, {row['steps']:,.0f} steps", file=sys.stderr)
+    return seconds if stop and seconds <= cap else math.inf
 
 
 def neat_config(env: gymnasium.Env) -> neat.Config:
@@ -57,12 +67,12 @@ def episode_return(env: gymnasium.Env, network: neat.nn.FeedForwardNetwork, seed
     return total
 
 
-def neat_python_seconds(task: str, seed: int, cap: float) -> float:
+def neat_python_seconds(task: str, seed: int, cap: float, clock: Clock) -> float:
     env, starts = gymnasium.make(task, disable_env_checker=True), np.random.default_rng(seed)
     config, threshold, solved_at = neat_config(env), env.spec.reward_threshold, math.inf
 
     def returns(genome: neat.DefaultGenome, seeds: np.ndarray) -> np.ndarray:
-        if time.perf_counter() - began > cap:
+        if clock() - began > cap:
             raise StopSearchError
         network = neat.nn.FeedForwardNetwork.create(genome, config)
         return np.array([episode_return(env, network, one) for one in seeds.tolist()])
@@ -74,26 +84,28 @@ def neat_python_seconds(task: str, seed: int, cap: float) -> float:
             genome.fitness = float(returns(genome, shared).mean())
         best = max((genome for _, genome in genomes), key=lambda genome: genome.fitness)
         if best.fitness >= threshold and returns(best, starts.integers(2**32, size=RETRIAL)).mean() >= threshold:
-            fresh = returns(best, starts.integers(2**32, size=VALIDATION))
-            if fresh.mean() - MARGIN * fresh.std(ddof=1) / math.sqrt(VALIDATION) >= threshold:
-                solved_at = time.perf_counter() - began
+            fresh = starts.integers(2**32, size=VALIDATION)
+            if confirms(lambda part: returns(best, fresh[part]), VALIDATION, threshold):
+                solved_at = clock() - began
                 raise StopSearchError
 
     random.seed(seed)  # neat-python draws from the global stream
-    began = time.perf_counter()
+    began = clock()
     with suppress(StopSearchError):
         neat.Population(config).run(evaluate, sys.maxsize)
     return solved_at
 
 
-def table_row(task: str, seeds: int, cap: float) -> list[str]:
+def table_row(task: str, seeds: int, cap: float, clock: Clock) -> list[str]:
     times: tuple[list[float], list[float]] = [], []
     for seed in range(seeds):
-        times[0].append(near_seconds(task, seed, cap))
-        times[1].append(neat_python_seconds(task, seed, cap))
-        print(f"{task}, seed {seed}: near {times[0][-1]:.2f} s, neat-python {times[1][-1]:.2f} s", file=sys.stderr)
+        times[0].append(near_seconds(task, seed, cap, clock))
+        print(f"{task}, near, seed {seed}: {times[0][-1]:.2f} s", file=sys.stderr)
+        if times[1].count(math.inf) <= seeds / 2:  # after that, its median is beyond the cap whatever follows
+            times[1].append(neat_python_seconds(task, seed, cap, clock))
+            print(f"{task}, neat-python, seed {seed}: {times[1][-1]:.2f} s", file=sys.stderr)
     ours, theirs = map(statistics.median, times)
-    solved = [f"{sum(map(math.isfinite, own))} of {seeds}" for own in times]
+    solved = [f"{sum(map(math.isfinite, own))} of {len(own)}" for own in times]
     if math.isinf(theirs):
         at_least = statistics.median(min(seconds, cap) for seconds in times[1])
         return [task, f"{ours:.3g}", solved[0], f"more than {at_least:.3g}", solved[1], f"under {ours / at_least:.2f}"]
@@ -105,14 +117,16 @@ def main() -> None:
     parser.add_argument("tasks", nargs="*", default=TASKS, metavar="TASK")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--cap", type=float, default=160, help="seconds after which a run is given up")
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine; near then runs in this process")
     options = parser.parse_args()
 
+    clock = time.process_time if options.cpu_time else time.perf_counter
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # the servers inherit it
     print("| Task | `near`, median s | Solved | neat-python, median s | Solved | Ratio |")
     print("|---" + "|--:" * 5 + "|")
     for task in options.tasks:
-        print("|", " | ".join(table_row(task, options.seeds, options.cap)), "|", flush=True)
+        print("|", " | ".join(table_row(task, options.seeds, options.cap, clock)), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Runs `near` with its default settings, beside `random`, on Gymnasium's classic control and a POPGym memory task.
+"""Runs `near` with its default settings, beside `random`, on small Gymnasium tasks and POPGym's memory tasks.
 
 python benchmarks/gymnasium_tasks.py [--seeds 5] [TASK ...]
 """
@@ -16,14 +16,17 @@ TASKS = [
     "gym:MountainCar-v0",
     "gym:MountainCarContinuous-v0",
     "gym:Pendulum-v1",
+    "gym:FrozenLake-v1",
     "gym:popgym:popgym-PositionOnlyCartPoleEasy-v0",
+    "gym:popgym:popgym-RepeatPreviousEasy-v0",
+    "gym:popgym:popgym-RepeatFirstEasy-v0",
 ]
 COLUMNS = ["Task", "`random`", "`near`, mean", "Worst", "Best", "Reached the target", "Generations", "Seconds"]
 
 
 def search(task: str, agent: str, seed: int, generations: int | None) -> RunResult:
     with tempfile.TemporaryDirectory() as folder:
-        result = run(task, agent, seed=seed, generations=generations, out=folder)
+        result = run(task, agent, seed=seed, generations=generations, coupling="local", out=folder)
     print(f"{task}, {agent}, seed {seed}: {result.score:.4g} in {result.seconds:.1f} s", file=sys.stderr)
     return result
 

@@ -1,6 +1,6 @@
 """`near` beside `near-ps`, `neat` and plain CMA-ES, at equal evaluations, on tasks that shaped none of its defaults.
 
-python benchmarks/unseen_tasks.py [--seeds 5] [--evaluations 3000] [--out DIR]
+python benchmarks/unseen_tasks.py [--seeds 3] [--evaluations 2000] [--out DIR] [TASK ...]
 """
 
 import argparse
@@ -10,8 +10,9 @@ from nearglue.experiments.studies.findings import Findings, Table, estimate
 from nearglue.experiments.studies.lab import Cell, Lab
 from nearglue.experiments.studies.records import PLAIN_CMA_ES
 
-POPGYM = "RepeatPreviousEasy", "RepeatFirstEasy", "HigherLowerEasy", "VelocityOnlyCartpoleEasy"
-TASKS = ["gym:FrozenLake-v1", "gym:Blackjack-v1", *(f"gym:popgym:popgym-{name}-v0" for name in POPGYM)]
+POPGYM = "CountRecall", "Autoencode", "MineSweeper", "Battleship", "NoisyPositionOnlyCartPole"
+TASKS = ["gym:FrozenLake8x8-v1", "gym:CliffWalking-v1", *(f"gym:popgym:popgym-{name}Easy-v0" for name in POPGYM)]
+TASK_SETTINGS = {"gym:CliffWalking-v1": {"env.max_steps": 100}}  # it declares no limit
 # The agent, its settings, and the evaluations in a generation; `near` also tries a nominee in every fifth.
 CONTENDERS = {
     "`near`": ("near", {}, 48.2),
@@ -23,23 +24,31 @@ CONTENDERS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--evaluations", type=int, default=3000)
+    parser.add_argument("tasks", nargs="*", default=TASKS, metavar="TASK")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--evaluations", type=int, default=2000)
     parser.add_argument("--workers", type=int, help="runs at a time; by default one per core")
     parser.add_argument("--out", default="reproduction", help="finished runs are kept here, and reused")
     options = parser.parse_args()
 
     def unseen_tasks(lab: Lab) -> Findings:
         rows = []
-        for task in TASKS:
+        for task in options.tasks:
             cells = [
-                Cell(task, agent, options.seeds, settings, max(int(options.evaluations / cost), 1))
+                Cell(
+                    task,
+                    agent,
+                    options.seeds,
+                    settings | TASK_SETTINGS.get(task, {}),
+                    max(int(options.evaluations / cost), 1),
+                )
                 for agent, settings, cost in CONTENDERS.values()
             ]
             runs = lab.measure(task, cells)
             scores = [estimate(runs[cell], "gp") for cell in cells]
-            rows.append([task.rpartition(":")[2], *scores])
-        return Findings([Table("Mean return of the champion", ["Task", *CONTENDERS], rows)])
+            steps = [f"{estimate(runs[cell], 'steps').mean / 1000:,.0f}" for cell in cells]
+            rows.append([task.rpartition(":")[2], *scores, ", ".join(steps)])
+        return Findings([Table("Mean return of the champion", ["Task", *CONTENDERS, "Thousand steps of each"], rows)])
 
     print(reproduce(unseen_tasks, out=options.out, workers=options.workers, progress=True))
 

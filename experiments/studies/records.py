@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from nearglue.experiments.studies import poles
 from nearglue.experiments.studies.findings import (
+    Estimate,
     Findings,
     Published,
     Table,
@@ -23,21 +24,22 @@ BEST_GP = {
     "mountain-car-3d-no-velocity": -178,
     "job-scheduling": -5190,
 }
-CAR_RUNS, CAR_ABLATION_RUNS, POLE_ABLATION_RUNS = 30, 3, 10
+CAR_RUNS, CAR_ABLATION_RUNS, POLE_ABLATION_RUNS = 30, 5, 10
 POLE_EVALUATIONS = 10_200
-JOB_GENERATIONS = 60  # a tenth of its budget: by then it is on a plateau, and its steps are the dearest
+JOB_GENERATIONS = 90  # a tenth of its budget: by then it is on a plateau, and its steps are the dearest
 
 _NEVER_STUCK: Settings = {"agent.stagnation": 10**9}
 _NO_CHANGES: Settings = {"agent.input_changes": False}
+_NO_GATES: Settings = {"agent.gates": False}
 _NO_AVERAGING: Settings = {"agent.averaging": False}
 PLAIN_CMA_ES: Settings = {"agent.initial_units": 6, "agent.race": 0, "agent.typical_scales": False}
-PLAIN_CMA_ES |= _NEVER_STUCK | _NO_CHANGES | _NO_AVERAGING
+PLAIN_CMA_ES |= {"agent.delay_lines": False} | _NEVER_STUCK | _NO_CHANGES | _NO_GATES | _NO_AVERAGING
 _POLE_POPULATION = 6  # the default
 _PLAIN_POLE_POPULATION = 16  # the usual 4 + 3 ln n, for about 60 weights
 
 CAR_VARIANTS: dict[str, Settings] = {
     "Without input changes": _NO_CHANGES,
-    "Without new species": _NEVER_STUCK,
+    "Without gates": _NO_GATES,
     "Without averaging": _NO_AVERAGING,
     "Without shared starts": {"agent.shared_starts": False},
     "Plain CMA-ES": PLAIN_CMA_ES,
@@ -60,7 +62,6 @@ def study(lab: Lab) -> Findings:
         return [task, Published(best), *(_figure(own[name]) if name in own else "" for name in ("near", *variants))]
 
     baselines, ablated = ["Without input changes", "Plain CMA-ES"], results[_ABLATED_CAR]
-    like_for_like = ablated | {"near": ablated["near"][: len(ablated["Plain CMA-ES"])]}
     tables = [
         Table(
             "Mean return of the champion",
@@ -74,8 +75,8 @@ def study(lab: Lab) -> Findings:
         ),
         Table(
             f"Each part of near on {_ABLATED_CAR}, on the same seeds",
-            ["Variant", "Mean return"],
-            [[name, _figure(own)] for name, own in like_for_like.items()],
+            ["Variant", "Mean return", "Less that of near"],
+            [[name, _figure(ablated[name]), _gain(ablated[name], ablated["near"])] for name in CAR_VARIANTS],
         ),
     ]
     figure, axes = panels(len(cells), columns=4)
@@ -102,6 +103,11 @@ def _cells(task: str) -> dict[str, Cell]:
         variants = {name: variants[name] for name in ("Without input changes", "Plain CMA-ES")}
     chosen = {name: settings for name, settings in variants.items() if is_blind or settings is not _NO_CHANGES}
     return {"near": cell({})} | {name: cell(settings) for name, settings in chosen.items()}
+
+
+def _gain(runs: Sequence[Run], others: Sequence[Run]) -> Estimate:
+    """Runs of one seed are scored on the same episodes, so their difference has less noise than either."""
+    return Estimate.of(run.gp - other.gp for run, other in zip(runs, others, strict=False))
 
 
 def _figure(runs: Sequence[Run]) -> str:
