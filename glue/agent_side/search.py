@@ -77,8 +77,9 @@ class Search:
         if outcome.learned is not None:
             population = replace(population, weights=outcome.learned)
             fitness = self._learner.absorb(outcome.learned, fitness)
-        best = None if np.isnan(fitness).all() else int(np.nanargmax(fitness))
-        fittest, retrial = None if best is None else population.member(best), None
+        anyone = not np.isnan(fitness).all()
+        best = int(np.nanargmax(fitness)) if anyone else 0
+        fittest, retrial = population.member(best) if anyone else None, None
         if fittest and self._needs_selection(population) and type(self._learner).nominee is Learner.nominee:
             retrial = self._retrial(fittest)  # it is played while the learner breeds
         figures = self._learner.tell(fitness)

@@ -39,9 +39,10 @@ class RolloutEngine:
         ticket_count = networks if learns else networks * math.ceil(episodes / batch)
         outcome, tickets = Outcome.empty(job.seeds.shape), np.zeros(1, np.int64)
         rows = self._fixed_rows, given.lane_memory(learns), COUNTER_ROWS, 1, self._task.memory_size
+        types: list[type[np.generic]] = [real, real, np.uint32, np.float64, real]
 
         def work() -> None:
-            sizes = zip(rows, (real, real, np.uint32, np.float64, real), strict=True)
+            sizes = zip(rows, types, strict=True)
             kernel(arguments, outcome, Scratch(*(_aligned(size * width, dtype) for size, dtype in sizes)), tickets)
 
         try:
