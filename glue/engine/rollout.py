@@ -18,6 +18,7 @@ from nearglue.population import PolicyKind
 
 WIDTH = 16
 _FEWEST_FOR_SIMD = 4  # with fewer lanes in use, scalar code is quicker
+_SMALL_ROW = 128  # in half the lanes, a task's step does not vectorise: only a larger network makes up for that
 _LARGEST_BATCH = 512
 _VECTOR_BYTES = 4 * WIDTH
 
@@ -69,7 +70,8 @@ def _width(job: Job) -> int:
         lanes = networks if kind.learning and kind.learning.side_by_side else 1
     if job.exact or lanes < _FEWEST_FOR_SIMD:
         return 1
-    return WIDTH // 2 if lanes == WIDTH // 2 and job.population.learning is None else WIDTH
+    halved = lanes == WIDTH // 2 and job.population.learning is None and job.population.weights.shape[1] > _SMALL_ROW
+    return WIDTH // 2 if halved else WIDTH
 
 
 def _aligned(size: int, dtype: type[np.generic]) -> Array:
