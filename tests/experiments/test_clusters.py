@@ -29,9 +29,11 @@ import os, signal
 from pathlib import Path
 from walk_basis import Signs
 
+SCALE = float((Path(__file__).parent / "scale.txt").read_text())  # once: a test removes the folder under a worker
+
 class Walk(Signs):
     def __init__(self, notes="."):
-        super().__init__(float((Path(__file__).parent / "scale.txt").read_text()))
+        super().__init__(SCALE)
         self.notes = Path(notes)
 
     def step(self, action):
