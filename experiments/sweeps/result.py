@@ -106,7 +106,8 @@ class SweepResult:
         rows = []
         for cell in self.cells:
             for run in cell.runs:
-                figures = {name: run.as_json()[name] for name in _PER_RUN}
+                everything = run.as_json()
+                figures = {name: everything[name] for name in _PER_RUN}
                 rows.append(cell.settings | figures | {"folder": f"runs/{run.run_dir.name}", "error": None})
             for seed, error in cell.failures:
                 rows.append(

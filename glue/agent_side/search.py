@@ -57,16 +57,8 @@ class Search:
         with ThreadPoolExecutor(1) as pool:
             compiling = pool.submit(self._learner.warm_up)
             for networks, episodes, exact in uses if self._spec.compiled else [(population.row(0), 1, True), uses[1]]:
-                self._play(
-                    Job(
-                        networks,
-                        np.zeros((len(networks), min(episodes, WIDTH)), np.uint32),
-                        1,
-                        exact,
-                        None,
-                        self._pooled,
-                    )
-                )
+                seeds = np.zeros((len(networks), min(episodes, WIDTH)), np.uint32)
+                self._play(Job(networks, seeds, 1, exact, pooled=self._pooled))
             compiling.result()
 
     def generation(self, target: float | None) -> Message:

@@ -34,12 +34,11 @@ class RolloutEngine:
         population, real, (networks, episodes) = job.population, real_type(job.exact), job.seeds.shape
         width, learns = 1 if isinstance(self._task, ArrayTask) else _width(job), population.learning is not None
         batch = min(max(math.ceil(job.seeds.size / (4 * self._threads)), 4 * width), _LARGEST_BATCH)
-        given = KernelJob.of(job, self._task, batch)
-        arguments = given.converted(real)
+        arguments = KernelJob.of(job, self._task, batch).converted(real)
         kernel = self._kernel(population.policy_kind, width, job.exact, learns)
         ticket_count = networks if learns else networks * math.ceil(episodes / batch)
         outcome, tickets = Outcome.empty(job.seeds.shape), np.zeros(1, np.int64)
-        rows = self._fixed_rows, given.lane_memory(learns), COUNTER_ROWS, 1, self._task.memory_size
+        rows = self._fixed_rows, arguments.lane_memory(learns), COUNTER_ROWS, 1, self._task.memory_size
         types: list[type[np.generic]] = [real, real, np.uint32, np.float64, real]
 
         def work() -> None:
